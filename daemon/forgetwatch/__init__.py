@@ -1,0 +1,3 @@
+"""Checks that deleted AI memories stay deleted."""
+
+__version__ = "0.1.0"

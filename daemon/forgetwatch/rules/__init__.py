@@ -1,0 +1,1 @@
+"""Decisions as pure functions: they are handed the time, and do no I/O."""

@@ -1,0 +1,1 @@
+"""A stand-in for Cairn.ink Memory, for the demo and the tests."""
