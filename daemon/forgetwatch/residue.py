@@ -7,6 +7,7 @@ Closing a file drops every POSIX lock that the process holds on it, so do not sc
 the same process has a connection to it.
 """
 
+import fnmatch
 import io
 import json
 import os
@@ -15,10 +16,8 @@ import stat
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from glob import iglob
-from itertools import compress, count, islice, pairwise
-from math import ceil
+from contextlib import contextmanager, suppress
+from itertools import accumulate, chain, compress, count, pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -30,7 +29,7 @@ _RUN_BYTES = 80
 _RUN_STEP = 16
 # Any two parts of a longer text include a whole run, wherever a page border cuts it.
 _SHORT_BYTES = 2 * (_RUN_BYTES + _RUN_STEP + 8)
-# Covers a run at its most escaped, and an index term with the row numbers that follow it.
+# Covers a run at its most escaped, and a leaf of a full-text index.
 _OVERLAP_BYTES = 8192
 _MAX_NESTING = 4
 
@@ -124,28 +123,11 @@ class _Walk:
             path = Path(os.path.expanduser(path))  # noqa: PTH111 - this one never raises
             if os.path.lexists(path) or not re.search(r"[*?[]", str(path)):
                 yield from self._named(path)
-            elif matches := sorted(iglob(_without_recursion(path), include_hidden=True)):  # noqa: PTH207
-                yield from self._matched(path, matches)
+            elif matches := sorted(set(_glob(path))):
+                for match in matches:
+                    yield from self._named(match)
             else:
                 yield _Entry(path, problem="no file matches the pattern")
-
-    def _matched(self, pattern: Path, matches: list[str]) -> Iterator[_Entry]:
-        if "**" not in pattern.parts:
-            for match in matches:
-                yield from self._named(Path(match))
-            return
-        # glob's own ** follows symlinks round and round, and passes over unreadable folders.
-        below = pattern.parts[pattern.parts.index("**") :]
-        tail = str(Path(*(part for part in below if part != "**"), "."))
-        search = _Walk()
-        found = False
-        for match in matches:
-            for entry in search._tree(Path(match)):
-                if entry.problem == "permission denied" or tail == "." or entry.path.match(tail):
-                    found = True
-                    yield from self._named(entry.path)
-        if not found:
-            yield _Entry(pattern, problem="no file matches the pattern")
 
     def _named(self, path: Path) -> Iterator[_Entry]:
         yield from self._tree(path)
@@ -192,9 +174,34 @@ class _Walk:
         return new
 
 
-def _without_recursion(pattern: Path) -> str:
-    parts = pattern.parts
-    return str(Path(*parts[: parts.index("**")]) if "**" in parts else pattern)
+def _glob(pattern: Path) -> Iterator[Path]:
+    """Yield the matches, and any folder that might hide one because it cannot be listed.
+
+    The standard glob passes over such folders in silence.
+    """
+    pending = [(Path(), pattern.parts)]
+    entered = set()
+    while pending:
+        path, parts = pending.pop()
+        try:
+            if not parts or parts == ("**",):
+                path.lstat()
+                yield path
+            elif not re.search(r"[*?[]", parts[0]):
+                pending.append((path / parts[0], parts[1:]))
+            elif (key := (os.path.realpath(path), parts)) not in entered:
+                entered.add(key)
+                names = sorted(child.name for child in path.iterdir())
+                if parts[0] == "**":
+                    pending += [(path / name, parts) for name in names] + [(path, parts[1:])]
+                else:
+                    pending += [
+                        (path / name, parts[1:]) for name in fnmatch.filter(names, parts[0])
+                    ]
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            yield path
 
 
 def _cause(error: OSError) -> str:
@@ -231,7 +238,7 @@ class _Chunk(NamedTuple):
 @contextmanager
 def _open_regular(path: Path) -> Iterator[io.BufferedReader]:
     # The file may have become a FIFO since it was listed.
-    with io.BufferedReader(io.FileIO(os.open(path, os.O_RDONLY | os.O_NONBLOCK))) as file:
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise _UnreadableError("not a regular file")
         yield file
@@ -355,8 +362,10 @@ class _Phrase:
 
     def fold(self, data: bytes) -> bytes:
         data = data.lower()
-        if self._lower_case:
+        if len(self._lower_case) > 8:
             return self._capitals.sub(lambda found: self._lower_case[found[0]], data)
+        for capital, lower in self._lower_case.items():  # A few passes beat one of `re`.
+            data = data.replace(capital, lower)
         return data
 
     def beginnings_owed(self, chunk: _Chunk) -> Iterator[bytes]:
@@ -467,9 +476,13 @@ _MAX_WORDS = 24
 _MIN_WORDS = 3
 # This share of the words must belong to one row. Not all: a page border can hide any one of them.
 _WORD_SHARE = 0.8
-# A word in this many rows is not distinctive, and its rows run on past the page that names it.
-_COMMON_ROWS = 150
-_MAX_OWNERS = 20_000
+# A word in more rows than this is not distinctive, and is left out of the reckoning.
+_MAX_ROWS = 20_000
+# FTS5 fills a leaf to 4,050 bytes, or to 1,000 in older versions of SQLite.
+_FULL_LEAF_BYTES = 900
+# The start of a leaf in an FTS5 data table: the end of its long row ID, which holds the page
+# number, then a record header for one blob. Freeing a cell overwrites only the bytes before these.
+_FTS5_LEAF = re.compile(rb"\x80[\x80-\xff]{1,3}[\0-\x7f](?=[\3\4]\0)")
 
 
 class _Words:
@@ -485,16 +498,14 @@ class _Words:
         self.readings = {_longest(tokens) for tokens in (paired, whole) if tokens}
 
         words = {word for reading in self.readings for word in reading}
-        # An FTS term is written as the length that it shares with the term before, the length of
-        # the rest, and the rest.
-        self.endings: dict[bytes, list[tuple[bytes, int]]] = {}
-        for word in words:
-            for shared, rest in _endings(word):
-                self.endings.setdefault(bytes([len(rest)]) + rest, []).append((word, shared))
-            self.endings.setdefault(bytes([len(word) + 1]) + b"0" + word, []).append((word, -1))
-        self.term = re.compile(_alternatives(self.endings))
+        stems = {stem: word for word in sorted(words) for stem in _stems(word)}
+        # FTS5 puts "0" before every term.
+        self.terms = {
+            b"0" + term: word for term, word in [*stems.items(), *((w, w) for w in words)]
+        }
         # A row of Cairn's postings table holds a generation, the memory's UUID, and then a word.
-        self.posting = re.compile(rb"-[0-9a-f]{12}(" + _alternatives(words) + b")")
+        any_word = b"|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+        self.posting = re.compile(rb"-[0-9a-f]{12}(" + any_word + b")")
         self.sequence = re.compile(_sequence(text, paired[:10]), re.DOTALL)
 
 
@@ -522,24 +533,16 @@ def _longest(tokens: list[tuple[str, int]]) -> frozenset[bytes]:
     return frozenset(sorted(words, key=len, reverse=True)[:_MAX_WORDS])
 
 
-def _endings(word: bytes) -> Iterator[tuple[int, bytes]]:
-    for shared in range(len(word)):
-        yield shared, word[shared:]
-    if word.isalpha():
-        # A stemmer cuts the end off. Short endings of stems would match by chance.
-        stems = {word[:length] for length in range(max(3, len(word) - 5), len(word))}
-        for stem in stems | {re.sub(b"y$", b"i", word)} - {word}:
-            for shared in range(len(stem) - 2):
-                yield shared, stem[shared:]
-
-
-def _alternatives(strings: Iterable[bytes]) -> bytes:
-    """Return a pattern for any of `strings`, grouped by first byte so that it fails early."""
-    groups: dict[bytes, list[bytes]] = {}
-    for string in sorted(strings, key=len, reverse=True):
-        groups.setdefault(string[:1], []).append(re.escape(string[1:]))
-    branches = (b"%s(?:%s)" % (re.escape(key), b"|".join(rest)) for key, rest in groups.items())
-    return b"|".join(branches) or b"(?!)"
+def _stems(word: bytes) -> set[bytes]:
+    """Return what an English stemmer might leave of a word."""
+    if not word.isalpha():
+        return set()
+    cuts = {word[:length] for length in range(max(3, len(word) - 5), len(word) + 1)}
+    return (
+        cuts
+        | {cut[:-1] + b"i" for cut in cuts if cut.endswith(b"y")}
+        | {cut + b"e" for cut in cuts if word.startswith(cut + b"ing")}
+    )
 
 
 def _sequence(text: str, tokens: list[tuple[str, int]]) -> bytes:
@@ -564,9 +567,9 @@ class _Tally:
     def __init__(self, words: _Words) -> None:
         self._words = words
         self._in_sequence = False
-        # For each word, its rows, and whether enough of the word was seen to be sure of it.
-        self._owners: dict[bytes, dict[int | bytes, bool]] = {}
-        self._common: set[bytes] = set()
+        self._rows: dict[bytes, set[int | bytes]] = {}
+        # By the leaf that it goes on in: a word whose list of rows is unfinished, and its last row.
+        self._unfinished: dict[int, tuple[bytes, int]] = {}
 
     def add(self, data: bytes, folded: bytes) -> None:
         words = self._words
@@ -579,90 +582,100 @@ class _Tally:
             before = data[max(0, found.start(1) - 41) : found.start(1)]
             # With no generation before it, the UUID is the generation, which all words share.
             if re.search(rb"[ -~]{4}.?[0-9a-f-]{36}\Z", before, re.DOTALL):
-                self._note(found[1], [before[-36:]], sure=True)
-        for found in words.term.finditer(data, 1):
-            for word, shared in words.endings[found[0]]:
-                self._add_term(data, found, word, shared)
+                self._note(found[1], [before[-36:]])
+        for found in _FTS5_LEAF.finditer(data):
+            kind, start = _varint(data[found.end() : found.end() + 5] + bytes(3), 2)
+            start += found.end()
+            size = (kind - 12) // 2
+            if kind % 2 == 0 and start + size <= len(data):
+                row_id = _varint(data, max(0, found.end() - 6))[0]
+                # Any bytes may look like a leaf at first, and a freed one may be half overwritten.
+                with suppress(IndexError):
+                    self._add_leaf(row_id, data[start : start + size])
 
-    def _add_term(self, data: bytes, found: re.Match[bytes], word: bytes, shared: int) -> None:
-        # FTS5 puts "0" before every term, which the first of a page spells out. FTS3 and 4 do not.
-        if shared < 0 or data[found.start() - 1] == shared + 1:
-            rows = list(islice(_fts5_rows(data, found.end()), _COMMON_ROWS))
-        elif data[found.start() - 1] == shared:
-            rows = list(islice(_fts4_rows(data, found.end()), _COMMON_ROWS))
-        else:
+    def _add_leaf(self, row_id: int, leaf: bytes) -> None:
+        first_row, end = int.from_bytes(leaf[:2]), int.from_bytes(leaf[2:4])
+        if not first_row < end <= len(leaf):
             return
-        sure = len(found[0]) > (3 if word.isascii() else 2)
-        if sure and len(rows) == _COMMON_ROWS:
-            self._common.add(word)
-        self._note(word, rows, sure=sure)
+        # The footer says where each term starts, and so where the rows of the one before it end.
+        starts = [*accumulate(_varints(leaf[end:])), end]
+        if starts != sorted(starts):
+            return
 
-    def _note(self, word: bytes, rows: Iterable[int | bytes], *, sure: bool) -> None:
-        owners = self._owners.setdefault(word, {})
-        if len(owners) >= _MAX_OWNERS:
-            self._common.add(word)
-            return
-        for row in rows:
-            owners[row] = sure or owners.get(row, False)
+        def add_rows(word: bytes, start: int, stop: int, last: int = 0) -> None:
+            rows = list(_fts5_rows(leaf[start:stop]))
+            # A leaf with room to spare is the last of its segment.
+            if self._note(word, rows) and stop == end and len(leaf) > _FULL_LEAF_BYTES:
+                self._unfinished[row_id + 1] = (word, max(rows, default=last))
+
+        if row_id in self._unfinished:
+            word, last = self._unfinished.pop(row_id)
+            add_rows(word, first_row or starts[0], starts[0], last)
+        terms = self._words.terms
+        term = b""
+        for start, stop in pairwise(starts):
+            # After the first, a term gives only how much it shares with the last, and the rest.
+            shared, start = (leaf[start], start + 1) if term else (0, start)
+            rows_start = start + 1 + leaf[start]
+            term = term[:shared] + leaf[start + 1 : rows_start]
+            if term in terms:
+                add_rows(terms[term], rows_start, stop)
+
+    def _note(self, word: bytes, rows: Iterable[int | bytes]) -> bool:
+        known = self._rows.setdefault(word, set())
+        if room := len(known) < _MAX_ROWS:
+            known.update(rows)
+        return room
 
     def is_enough(self) -> bool:
-        readings = self._words.readings
-        rare = (reading - self._common for reading in readings)
-        return self._in_sequence or any(
-            map(self._share_a_row, readings | {words for words in rare if len(words) >= _MIN_WORDS})
-        )
+        return self._in_sequence or any(map(self._share_a_row, self._words.readings))
 
     def _share_a_row(self, words: frozenset[bytes]) -> bool:
-        seen: Counter[int | bytes] = Counter()
-        certain: Counter[int | bytes] = Counter()
-        for word in words:
-            owners = self._owners.get(word, {})
-            seen.update(owners.keys())
-            certain.update(row for row, sure in owners.items() if sure)
-        needed = ceil(len(words) * _WORD_SHARE)
-        return any(seen[row] >= needed and 2 * sure >= needed for row, sure in certain.items())
+        rows = {word: self._rows.get(word, set()) for word in words}
+        for row, held in Counter(chain.from_iterable(rows.values())).items():
+            if held >= min(_MIN_WORDS, len(words)):
+                lacked = sum(row not in rows[w] and not self._might_hold(row, w) for w in words)
+                if held >= _WORD_SHARE * (held + lacked):
+                    return True
+        return False
+
+    def _might_hold(self, row: int | bytes, word: bytes) -> bool:
+        """Tell whether the row could be in a part of the word's list that was not read."""
+        return len(self._rows.get(word, ())) >= _MAX_ROWS or any(
+            unfinished == word and isinstance(row, int) and row > last
+            for unfinished, last in self._unfinished.values()
+        )
 
 
-def _fts5_rows(data: bytes, at: int) -> Iterator[int]:
-    """Yield the rows of a term. Nothing marks the last, so stop at what cannot be a row."""
-    row = 0
-    try:
-        while True:
-            step = 0
-            for _ in range(9):
-                step = step << 7 | data[at] & 0x7F
-                at += 1
-                if data[at - 1] < 0x80:
-                    break
-            # Twice the length of the list of positions, plus one if the row was deleted.
-            size = data[at]
-            if row and not (step and 0 < size < 64 and 0 not in data[at + 1 : at + 1 + size // 2]):
-                return
+def _fts5_rows(entries: bytes) -> Iterator[int]:
+    row = at = 0
+    with suppress(IndexError):
+        while at < len(entries):
+            step, at = _varint(entries, at)
             row += step
             yield row
-            at += 1 + size // 2
-    except IndexError:
-        return
+            # Twice the length of the row's positions, plus one if the row was deleted.
+            size, at = _varint(entries, at)
+            at += size // 2
 
 
-def _fts4_rows(data: bytes, at: int) -> Iterator[int]:
-    def number() -> int:
-        nonlocal at
-        value = 0
-        for shift in range(0, 70, 7):
-            value |= (data[at] & 0x7F) << shift
-            at += 1
-            if data[at - 1] < 0x80:
-                break
-        return value
+def _varints(data: bytes) -> Iterable[int]:
+    if data.isascii():
+        return data
+    values, at = [], 0
+    while at < len(data):
+        value, at = _varint(data, at)
+        values.append(value)
+    return values
 
-    row = 0
-    try:
-        end = number() + at
-        while at < end:
-            row += number()
-            # Each row's positions end in a zero.
-            at = data.index(0, at, min(end, at + 256)) + 1
-            yield row
-    except (IndexError, ValueError):
-        return
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """Return the SQLite variable-length integer at `at`, and where it ends."""
+    value = 0
+    for _ in range(8):
+        byte = data[at]
+        at += 1
+        value = value << 7 | byte & 0x7F
+        if byte < 0x80:
+            return value, at
+    return value << 8 | data[at], at + 1
