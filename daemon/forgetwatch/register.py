@@ -334,7 +334,9 @@ def _rows(
     # the result is a refusal and never a dropped row.
     seen: dict[int, int] = {}
     for line, (memory_id, topic, forgotten, requested, reference) in records:
-        memory_id, topic, reference = memory_id.strip(), topic.strip(), reference.strip()
+        memory_id, reference = memory_id.strip(), reference.strip()
+        # A no-break space pasted from a web page would defeat a store's substring search.
+        topic = topic.strip().replace("\xa0", " ")
         try:
             _check_texts(memory_id, topic, reference)
             forgotten_at = past_time(forgotten, "forgotten_at") if forgotten else None

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
+from functools import cache
 
 FIRST_YEAR = 1970
 # Leaves room to add any deadline without passing the year 9999.
@@ -34,7 +35,7 @@ _is_iso = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII
 ).fullmatch
 
-# The other patterns are compiled on first use, by the cache in `re`, to keep the import quick.
+# The other patterns are compiled on first use, to keep the import quick.
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
@@ -82,10 +83,20 @@ def format_time(seconds: float) -> str:
     return moment.isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+@cache
+def _date_pattern(form: str) -> re.Pattern[str]:
+    return re.compile(_WEEKDAY + form + _DATE_END, re.ASCII)
+
+
+@cache
+def _clock_pattern() -> re.Pattern[str]:
+    return re.compile(_CLOCK, re.ASCII)
+
+
 def _parse_written(text: str, zone: tzinfo, order: DateOrder | None) -> datetime:
     text = " ".join(unicodedata.normalize("NFKC", text).replace("−", "-").lower().split())
     for pattern in _DATES:
-        if date := re.match(_WEEKDAY + pattern + _DATE_END, text, re.ASCII):
+        if date := _date_pattern(pattern).match(text):
             break
     else:
         if re.fullmatch(r"[+-]?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?", text):
@@ -131,7 +142,7 @@ def _calendar_fields(date: re.Match[str], order: DateOrder | None) -> tuple[int,
 
 
 def _with_clock(midnight: datetime, text: str) -> datetime:
-    clock = re.fullmatch(_CLOCK, text, re.ASCII)
+    clock = _clock_pattern().fullmatch(text)
     if not clock or (clock["before"] and clock["after"]):
         raise ValueError(
             "what follows the date is not a time; write it like 09:00, 9:00 PM or 09:00+08:00, "
