@@ -9,7 +9,7 @@ text count for little. docs/lookalikes.md gives the format.
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import groupby, pairwise, starmap
 from typing import NamedTuple
 
 from forgetwatch.rules.terms import Trait, is_character, terms, terms_with_traits
@@ -22,7 +22,9 @@ _LINK_BYTES = 4
 _SAMPLE = struct.Struct(">BII")
 
 # Features of different kinds share one set, so each kind has a range of its own above the links'.
-_NEAR_CUT = 1 << 32
+_AT_ELLIPSIS = 1 << 32
+_AT_END = 1 << 33
+_NEAR_BREAK = 1 << 34
 _ANCHOR = 1 << 48
 
 # Lengths are in half words: a word is 2 and a Han character 1.
@@ -32,8 +34,14 @@ _SHORT_TEXT = 14
 
 # Evidence is on the scale of `_evidence`, where an uncommon word is 4.
 _MIN_EVIDENCE = 8
-_MIN_PREVIEW_EVIDENCE = 8
-_MAX_LOSS = 0.3
+_MIN_EVIDENCE_IF_EDITED = 12
+_MIN_EVIDENCE_BEFORE_ELLIPSIS = 6
+_MAX_LOSS = 0.35
+
+_MIN_SAMPLES_NEAR_BREAK = 7
+_MAX_LEAD_IN_TERMS = 4
+_FEATURES_PER_TERM = 5  # Two links, two runs and the odd mark
+_MANY_FEATURES = 400 * _FEATURES_PER_TERM
 
 
 class _Sample(NamedTuple):
@@ -54,9 +62,8 @@ def fingerprint(key: bytes, text: str, topic: str | None) -> bytes | None:
         packed += anchor.to_bytes(_ANCHOR_BYTES)
     for span in _spans(len(words), _MAX_SAMPLES):
         index = max(span, key=lambda i: _weight(traits[i]))
-        # The first and last terms have one neighbour, which stands on both sides.
-        sides = abs(index - 1), index + 1 if index + 1 < len(words) else index - 1
-        links = (digest(_link(words[index], words[side]), _LINK_BYTES) for side in sides)
+        neighbours = _neighbours(index, len(words))
+        links = (digest(_link(words[index], words[other]), _LINK_BYTES) for other in neighbours)
         packed += _SAMPLE.pack(traits[index], *links)
     return bytes(packed)
 
@@ -80,39 +87,78 @@ def features(key: bytes, text: str) -> frozenset[int]:
         for start, end in _runs(words, length)
     }
     found.update(_ANCHOR | digest(run, _ANCHOR_BYTES) for run in runs)
-    for start, end in pairwise([0, *cuts, len(words)]):
-        # Samples thin out along a long text, so "near" must widen for one to fall inside.
-        reach = max(2, (end - start - 12) // 3) if end in cuts[-1:] or end < len(words) else 1
-        near = links[max(start, end - 1 - reach) : max(start, end - 1)]
-        found.update(_NEAR_CUT | hashed[link] for link in near)
+    marks = [*(_AT_ELLIPSIS for _ in cuts), _AT_END]
+    for mark, (start, end) in zip(marks, pairwise([0, *cuts, len(words)]), strict=True):
+        passage = [hashed[link] for link in links[start : max(start, end - 1)]]
+        # Two links reach past a word that was cut in half.
+        found.update(mark | link for link in passage[-2:])
+        found.update(_NEAR_BREAK | link for link in passage[2 * len(passage) // 3 :])
     return frozenset(found)
 
 
 def resembles(fingerprint: bytes, features: frozenset[int]) -> bool:
     """Whether the text behind `features` repeats the fingerprinted text, or previews it."""
     indexed, samples = _unpack(fingerprint)
-    if features.isdisjoint(indexed):
+    hits = len(features.intersection(indexed))
+    if not hits:
         return False
+    # A long text holds a short one's links by chance, but not its longer runs.
+    crowded = len(features) > _MANY_FEATURES and len(samples) < _MAX_SAMPLES
+    if crowded and 2 * hits <= len(indexed):
+        return _previews(samples, features)
+    return _repeats(samples, features) or _previews(samples, features)
+
+
+def _repeats(samples: Sequence[_Sample], features: frozenset[int]) -> bool:
     seen = [(sample.traits, not features.isdisjoint(sample.links)) for sample in samples]
-    return _repeats(seen) or _previews(samples, seen, features)
+    kept = [traits for traits, found in seen if found]
+    lost = [traits for traits, found in seen if not found]
+    if not lost:
+        return True
+    return (
+        sum(map(_evidence, kept)) >= _MIN_EVIDENCE_IF_EDITED
+        and sum(map(_weight, lost)) <= _MAX_LOSS * sum(map(_weight, kept + lost))
+        # What the topic already says cannot make up for losing the rest.
+        and _off_topic(kept) > _off_topic(lost)
+        and not _refilled(seen)
+    )
 
 
-def _repeats(seen: Sequence[tuple[Trait, bool]]) -> bool:
-    lost = sum(_weight(traits) for traits, found in seen if not found)
-    return lost <= _MAX_LOSS * sum(_weight(traits) for traits, _ in seen)
+def _off_topic(traits: Sequence[Trait]) -> int:
+    return sum(_evidence(each) for each in traits if Trait.TOPIC not in each)
 
 
-def _previews(
-    samples: Sequence[_Sample], seen: Sequence[tuple[Trait, bool]], features: frozenset[int]
-) -> bool:
+def _refilled(seen: Sequence[tuple[Trait, bool]]) -> bool:
+    """Whether most names and numbers are gone: the same form, filled in for someone else."""
+    slots = [
+        all(found for _, found in slot)
+        for is_value, slot in groupby(seen, key=lambda each: Trait.VALUE in each[0])
+        if is_value
+    ]
+    return slots.count(False) > max(1, slots.count(True))
+
+
+def _previews(samples: Sequence[_Sample], features: frozenset[int]) -> bool:
+    """Whether the other text follows this one from its start, and then breaks off."""
     evidence = 0
-    for sample, (traits, found) in zip(samples, seen, strict=True):
-        if not found:
+    for count, (traits, links) in enumerate(samples, 1):
+        if features.isdisjoint(links):
             break
         evidence += _evidence(traits)
-        if evidence >= _MIN_PREVIEW_EVIDENCE and any(
-            _NEAR_CUT | link in features for link in sample.links
-        ):
+        # Only the link that leads up to a term shows that the other text got this far.
+        link = links[0]
+        if _AT_ELLIPSIS | link in features and evidence >= _MIN_EVIDENCE_BEFORE_ELLIPSIS:
+            return True
+        if evidence < _MIN_EVIDENCE_IF_EDITED:
+            continue
+        # Every text ends somewhere, so without an ellipsis it takes a good part of the memory,
+        # and little else.
+        little_else = len(features) <= _FEATURES_PER_TERM * (count + _MAX_LEAD_IN_TERMS)
+        if _AT_END | link in features and 5 * count >= 2 * len(samples) and little_else:
+            return True
+        # In a long memory, the break most likely falls between two samples.
+        sparse = len(samples) == _MAX_SAMPLES and count >= _MIN_SAMPLES_NEAR_BREAK
+        if sparse and _NEAR_BREAK | link in features:
             return True
     return False
 
@@ -144,14 +190,9 @@ def _anchor_runs(words: Sequence[str], traits: Sequence[Trait]) -> set[str]:
 
 def _spans(count: int, limit: int) -> Iterator[range]:
     """Split range(count) into at most `limit` parts, finest at the start, which previews keep."""
-    start = 0
-    for left in range(min(count, limit), 0, -1):
-        # Each part is as many times longer than the last; integers keep this the same everywhere.
-        end = start + 1
-        while (end + 1) ** left <= count * max(start, 1) ** (left - 1) and end < count - left + 1:
-            end += 1
-        yield range(start, end)
-        start = end
+    parts = min(count, limit)
+    ends = (part + (count - parts) * part**2 // parts**2 for part in range(1, parts + 1))
+    return starmap(range, pairwise([0, *ends]))
 
 
 def _length(term: str) -> int:
@@ -168,6 +209,15 @@ def _runs(words: Sequence[str], length: int) -> Iterator[tuple[int, int]]:
             yield start, end
             total -= lengths[start]
             start += 1
+
+
+def _neighbours(index: int, count: int) -> tuple[int, int]:
+    """The terms on either side. A term at one end takes the two nearest, to have two chances."""
+    if index == 0:
+        return 1, min(2, count - 1)
+    if index == count - 1:
+        return index - 1, max(0, index - 2)
+    return index - 1, index + 1
 
 
 def _link(one: str, other: str) -> str:
