@@ -16,11 +16,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from forgetwatch.rules.dates import DateOrder, parse_time
+from forgetwatch.words import MAX_ID, MAX_REFERENCE, MAX_TOPIC
 
 COLUMNS = ("memory_id", "topic", "forgotten_at", "erasure_requested_at", "reference")
-MAX_ID = 200
-MAX_TOPIC = 80
-MAX_REFERENCE = 200
 MAX_PROBLEMS = 50
 
 _DELIMITERS = ",;\t|"

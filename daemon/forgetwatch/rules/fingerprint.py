@@ -73,6 +73,10 @@ def anchors(fingerprint: bytes) -> list[int]:
     return _unpack(fingerprint)[0]
 
 
+def may_anchor(feature: int) -> bool:
+    return feature >= _ANCHOR
+
+
 def features(key: bytes, text: str) -> frozenset[int]:
     """Everything in a text that an anchor or a fingerprint made with this key could match."""
     words, cuts = terms(text)

@@ -1,0 +1,50 @@
+"""`forgetwatch drill`."""
+
+from pathlib import Path
+
+from forgetwatch import advice
+from forgetwatch.cli.output import ATTENTION, COULD_NOT_TELL, FINE, Json, TargetName, finish, table
+from forgetwatch.errors import Refused
+from forgetwatch.words import State
+
+
+def drill(target: TargetName, as_json: Json = False) -> None:
+    """Rehearse with two invented memories: forget one, keep one, and check on a new connection."""
+    import asyncio
+    import tempfile
+    from dataclasses import asdict
+
+    from forgetwatch.cli.direct import load_target, reading
+    from forgetwatch.rounds import rehearsal
+    from forgetwatch.targets.cairn_local import CairnLocal
+
+    store = load_target(target)
+    if not (store.can("remember") and store.can("forget")):
+        raise Refused(
+            "cannot_drill", "a drill needs the target to have remember and forget calls", 422
+        )
+    with tempfile.TemporaryDirectory(prefix="forgetwatch-drill-") as folder:
+        in_scratch = isinstance(store, CairnLocal)
+        if isinstance(store, CairnLocal):
+            store.use_scratch(Path(folder, "memory.sqlite"))
+        result = asyncio.run(rehearsal.run(lambda: reading(store, report=not in_scratch)))
+    fate = (
+        "in a scratch database, now deleted"
+        if in_scratch
+        else "still stored: delete it when you like"
+    )
+    rows = [
+        ("to be forgotten", result.forgotten_id),
+        ("kept as the control", result.kept_id and f"{result.kept_id} ({fate})"),
+        ("baseline", "both were returned on every read" if result.baseline else "none"),
+        ("forget outcome", result.outcome),
+        ("on a fresh connection", f"{result.state} ({result.reason})"),
+        ("next step", advice.for_state(result.state, result.reason) or "None."),
+    ]
+    code = {State.ABSENT: FINE, State.INCONCLUSIVE: COULD_NOT_TELL}.get(result.state, ATTENTION)
+    finish(
+        asdict(result) | {"target": target, "scope": store.place(), "scratch": in_scratch},
+        as_json,
+        table(rows),
+        code,
+    )

@@ -1,0 +1,146 @@
+"""`forgetwatch report` and `forgetwatch verify`."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from forgetwatch.cli.client import Client
+from forgetwatch.cli.output import ATTENTION, Json, finish
+from forgetwatch.cli.requests import locate
+from forgetwatch.errors import ConfigError, Refused
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+    from forgetwatch.rules.chain import Head
+
+
+def report(
+    request: Annotated[
+        str | None, typer.Option(help="One request: its number or memory ID.")
+    ] = None,
+    erasure: Annotated[
+        int | None, typer.Option(help="One erasure, with the requests that it covers.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(help="Only this target, for a period.")] = None,
+    since: Annotated[str | None, typer.Option(help="The period's start.")] = None,
+    until: Annotated[str | None, typer.Option(help="The period's end, not included.")] = None,
+    form: Annotated[
+        Literal["html", "csv", "json"] | None,
+        typer.Option("--format", help="Default: from the output's name, else signed JSON."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="Default: stdout.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+) -> None:
+    """Write a report for a request, an erasure or a period."""
+    client = Client()
+    number = request and locate(client, [request]).rpartition("/")[2]
+    suffix = output.suffix.lower().lstrip(".") if output else ""
+    chosen = form or (suffix if suffix in ("html", "csv") and not as_json else "json")
+    period = {"target": target, "since": since, "until": until}
+    response = client.open(
+        "GET", "/v1/report", None, format=chosen, request=number, erasure=erasure, **period
+    )
+
+    def copy(write: Callable[[bytes], object]) -> None:
+        while piece := client.read(response):
+            write(piece)
+
+    if output is None:
+        return copy(sys.stdout.buffer.write)
+    # A report that was cut off must not look whole, or replace an earlier one.
+    partial = output.with_name(f".{output.name}.partial")
+    try:
+        with os.fdopen(
+            os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
+        ) as file:
+            copy(file.write)
+        partial.replace(output)
+    except OSError as error:
+        raise ConfigError(f"cannot write {output}: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def verify(
+    report: Annotated[
+        Path | None,
+        typer.Argument(metavar="[REPORT]", exists=True, dir_okay=False, help="A JSON report."),
+    ] = None,
+    public_key: Annotated[
+        str | None,
+        typer.Option(help="The key in base64, or a file that holds it. Default: this daemon's."),
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="An earlier report, to expose a rollback."),
+    ] = None,
+    database: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A backup, in place of the live database."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a signed report offline, or else the database's history. Needs no daemon."""
+    from forgetwatch.evidence.signature import Altered, check_report
+    from forgetwatch.rules.chain import Head
+
+    if report and (against or database):
+        raise Refused("invalid", "--against and --database check a database, not a report", 422)
+    key = _public_key(public_key)
+    try:
+        named = report or against
+        head = Head(**check_report(named.read_bytes(), key)["report"]["head"]) if named else None
+        if report is None or head is None:
+            head = _check_database(database, key, head)
+    except Altered as altered:
+        finish(
+            {"valid": False, "problem": str(altered)}, as_json, [f"FAILED: {altered}"], ATTENTION
+        )
+    what = (
+        "The report is whole and signed."
+        if report
+        else "The history is whole and its head is signed."
+    )
+    finish(
+        {"valid": True, "head": head._asdict()},
+        as_json,
+        [f"{what} Head: entry {head.seq}, {head.hash}"],
+    )
+
+
+def _public_key(given: str | None) -> "Ed25519PublicKey":
+    from forgetwatch.config.load import load_own
+    from forgetwatch.evidence.signature import parse_public_key
+    from forgetwatch.keys import Keys
+
+    if given is None:
+        return parse_public_key(Keys(load_own().read_secret_key()).public_key)
+    try:
+        return parse_public_key(Path(given).read_text() if os.path.lexists(given) else given)
+    except (ValueError, OSError):
+        raise ConfigError(
+            "--public-key must be an Ed25519 key in base64, or a file that holds one"
+        ) from None
+
+
+def _check_database(path: Path | None, key: "Ed25519PublicKey", earlier: "Head | None") -> "Head":
+    import asyncio
+    from contextlib import aclosing
+
+    from forgetwatch.config.load import load_own
+    from forgetwatch.evidence import audit
+    from forgetwatch.store.database import Database
+
+    async def check() -> "Head":
+        location = path.absolute() if path else load_own().database_location
+        async with aclosing(Database(location, read_only=True)) as database:
+            return await audit.check(database, key, earlier)
+
+    return asyncio.run(check())

@@ -1,0 +1,70 @@
+"""`forgetwatch scan`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from forgetwatch.cli.client import Client
+from forgetwatch.cli.output import (
+    ATTENTION,
+    COULD_NOT_TELL,
+    FINE,
+    Json,
+    TargetName,
+    finish,
+    progress,
+    table,
+)
+from forgetwatch.cli.requests import locate
+from forgetwatch.errors import ConfigError, Failure, Refused
+from forgetwatch.rules.leftovers import overall
+
+_LONGEST_PHRASE = 1 << 20
+_ENDINGS = {
+    "found": ("Leftover bytes found. This says nothing about recall.", ATTENTION),
+    "none": ("No leftover bytes in {:,} files.", FINE),
+    "unknown": ("Could not tell: not every file could be read.", COULD_NOT_TELL),
+}
+
+
+def scan(
+    target: TargetName,
+    request: Annotated[
+        str | None, typer.Option(help="Also record the result on this request.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Look in a target's files for a phrase, read from stdin so that no shell history keeps it."""
+    import getpass
+
+    from forgetwatch import residue
+    from forgetwatch.cli.direct import load_target
+
+    try:
+        paths = load_target(target).files()
+    except Failure:
+        raise Refused("store_missing", "Cairn's store was not found", 424) from None
+    if not paths:
+        raise ConfigError(f"targets.{target} has no `files` to scan")
+    try:
+        phrase = (
+            getpass.getpass("Phrase: ") if sys.stdin.isatty() else sys.stdin.read(_LONGEST_PHRASE)
+        )
+        with progress("Scanning") as advance:
+            findings = residue.scan(paths, phrase.strip(), advance)
+    except UnicodeError:
+        raise Refused("invalid", "the phrase is not UTF-8", 422) from None
+    except ValueError as error:
+        raise Refused("invalid", str(error), 422) from None
+    files = [finding._asdict() for finding in findings]
+    if request:
+        client = Client()
+        worst_first = sorted(files, key=lambda one: one["result"] == "clean")
+        client.post(f"{locate(client, [request])}/scan", files=worst_first[:1000])
+    result = overall(finding.result for finding in findings)
+    ending, code = _ENDINGS[result]
+    rows = [(one.result, one.path, one.detail or "") for one in findings if one.result != "clean"]
+    finish(
+        {"result": result, "files": files}, as_json, [*table(rows), ending.format(len(files))], code
+    )

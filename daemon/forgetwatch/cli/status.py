@@ -1,0 +1,62 @@
+"""`forgetwatch status`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from forgetwatch.cli.client import Client
+from forgetwatch.cli.output import ATTENTION, COULD_NOT_TELL, FINE, Json, finish, table, when
+from forgetwatch.rules.durations import format_duration
+
+_MARKS = {"attention": "!", "unsure": "?", "note": "-"}
+
+
+def status(as_json: Json = False) -> None:
+    """What needs attention, and each target's requests, budget and deadlines."""
+    shown = Client().get("/v1/status")
+    levels = {finding["level"] for finding in shown["findings"]}
+    code = ATTENTION if "attention" in levels else COULD_NOT_TELL if "unsure" in levels else FINE
+    finish(shown, as_json, _lines(shown, code), code)
+
+
+def describe_pass(target: Any) -> str:
+    real, planned = (
+        format_duration(target[key]) for key in ("pass_seconds", "scheduled_gap_seconds")
+    )
+    return f"one pass takes {real}" + ("" if real == planned else f", not the scheduled {planned}")
+
+
+def _lines(shown: Any, code: int) -> Iterator[str]:
+    if code == FINE:
+        yield "Nothing needs attention."
+    for one in shown["findings"]:
+        subject = f"{one['subject']}: " if one["subject"] else ""
+        yield f"{_MARKS[one['level']]} {subject}{one['message']}. {one['next_step']}"
+    for target in shown["targets"]:
+        mark = (
+            ", retired"
+            if target["retired"]
+            else ""
+            if target["configured"]
+            else ", not in this config"
+        )
+        yield f"\n{target['name']} ({target['kind']}{mark})"
+        cap = target["daily_calls"]
+        rows = [
+            ("requests", _counts(target["requests"]) or "none"),
+            ("late", target["late"] and f"{target['late']:,}"),
+            ("last conclusive round", when(target["last_conclusive_at"]) or "never"),
+            (
+                "paused",
+                target["paused_until"]
+                and f"until {when(target['paused_until'])} ({target['problem']})",
+            ),
+            ("budget", cap and f"{target['calls_left']:,} of {cap:,} daily calls left"),
+            ("schedule", target["configured"] and describe_pass(target)),
+            ("erasures", _counts(target["erasures"])),
+            ("next purge deadline", when(target["next_deadline"])),
+        ]
+        yield from (f"  {line}" for line in table([row for row in rows if row[1]]))
+
+
+def _counts(by_state: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in by_state.items() if count)

@@ -1,0 +1,1 @@
+"""Reports, letters, and checking that evidence is unaltered."""

@@ -1,0 +1,1 @@
+"""Where alerts go, a file for each kind, behind the protocol in `base`."""

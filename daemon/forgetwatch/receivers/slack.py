@@ -1,0 +1,17 @@
+"""Slack incoming webhooks."""
+
+import html
+import json
+
+from forgetwatch.receivers import chat
+from forgetwatch.receivers.base import Answer, Event, Receiver
+
+
+class Slack(Receiver):
+    gone_statuses = (404, 410)
+    pause = 1.0
+
+    async def send(self, event: Event) -> Answer:
+        text = chat.lines(event, lambda part: html.escape(part, quote=False))
+        body = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+        return await self.post(self.url, json.dumps(body))

@@ -1,0 +1,1 @@
+"""The running process: its jobs, its start, reload and stop."""

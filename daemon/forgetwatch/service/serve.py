@@ -1,0 +1,100 @@
+"""`forgetwatch run`: the listener, signals, and telling systemd."""
+
+import asyncio
+import os
+import signal
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+
+from forgetwatch import logs
+from forgetwatch.api.app import build_app
+from forgetwatch.clock import Clock
+from forgetwatch.config.file import split_listen
+from forgetwatch.config.load import Config, load
+from forgetwatch.errors import ConfigError, StoreUnavailable
+from forgetwatch.logs import log
+from forgetwatch.service import systemd
+from forgetwatch.service.daemon import Daemon
+
+_REQUESTS_MAY_FINISH = 3
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again afterwards, and cut the shutdown short."""
+        yield
+
+
+async def serve(path: Path) -> None:
+    config = load(path)
+    logs.configure(config.log_level)
+    stop, reload = asyncio.Event(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, reload)):
+        loop.add_signal_handler(number, event.set)
+
+    async with Daemon.open(config, Clock()) as daemon:
+        server = _server(daemon, config)
+        serving = asyncio.create_task(server.serve([_listen(config.listen)]), name="api")
+        serving.add_done_callback(lambda _: stop.set())
+        reloading = asyncio.create_task(_reload_on(reload, daemon, path), name="reload")
+        daemon.start()
+        systemd.notify("READY=1")
+        await stop.wait()
+        systemd.notify("STOPPING=1")
+        reloading.cancel()
+        server.should_exit = True
+        await serving
+    log.info("stopped")
+
+
+def _listen(listen: str) -> socket.socket:
+    host, port = split_listen(listen)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=512)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+        raise ConfigError(f"cannot listen on {listen}: {cause}") from None
+
+
+def _server(daemon: Daemon, config: Config) -> _Server:
+    settings = uvicorn.Config(
+        build_app(daemon),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_REQUESTS_MAY_FINISH,
+        ssl_certfile=config.tls.cert if config.tls else None,
+        ssl_keyfile=config.tls.key if config.tls else None,
+    )
+    try:
+        settings.load()
+    except (ssl.SSLError, OSError) as error:
+        raise ConfigError(f"cannot use tls.cert and tls.key: {error.strerror}") from None
+    return _Server(settings)
+
+
+async def _reload_on(asked: asyncio.Event, daemon: Daemon, path: Path) -> None:
+    while await asked.wait():
+        asked.clear()
+        systemd.reloading()
+        try:
+            await daemon.apply(config := load(path))
+        except (ConfigError, StoreUnavailable) as error:
+            daemon.ctx.reload_error = str(error)
+            log.error("reload_failed", cause=str(error))
+        else:
+            daemon.ctx.reload_error = None
+            logs.configure(config.log_level)
+            log.info("reloaded")
+        systemd.notify("READY=1")

@@ -1,0 +1,1 @@
+"""All SQL. The same queries run on SQLite and on PostgreSQL."""

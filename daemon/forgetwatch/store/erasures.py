@@ -1,0 +1,196 @@
+"""Erasures, the memories that they name, and which requests they cover."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Executable, bindparam, case, exists, func, null, select, true
+
+from forgetwatch.chunks import chunks
+from forgetwatch.rules.deadline import Erasure
+from forgetwatch.store.database import Bulk, Tx
+from forgetwatch.store.tables import erasure_items as items
+from forgetwatch.store.tables import erasures, requests
+from forgetwatch.words import ErasureState
+
+c = erasures.c
+_ALL = select(erasures)
+_OPEN = c.confirmed_at.is_(None) & c.withdrawn_at.is_(None)
+_ADD_ITEMS = Bulk(items.insert(), ["erasure_id", "key", "sealed"])
+_NEXT_NOTICE = select(func.min(c.notice_at)).where(c.notice_at.is_not(None))
+
+
+async def _load(tx: Tx, statement: Executable) -> list[Erasure]:
+    return [Erasure(**row._asdict()) for row in await tx.rows(statement)]
+
+
+async def next_id(tx: Tx) -> int:
+    return int(await tx.value(select(func.max(c.id))) or 0) + 1
+
+
+async def add(tx: Tx, erasure: Erasure) -> None:
+    await tx.run(erasures.insert(), **asdict(erasure))
+
+
+async def save(tx: Tx, erasure: Erasure) -> None:
+    await tx.run(erasures.update().where(c.id == erasure.id), **asdict(erasure))
+
+
+async def by_ids(tx: Tx, ids: Collection[int]) -> dict[int, Erasure]:
+    return {
+        erasure.id: erasure
+        for some in chunks(list(ids))
+        for erasure in await _load(tx, _ALL.where(c.id.in_(some)))
+    }
+
+
+async def find(tx: Tx, target: str, requested_at: float, reference: str | None) -> list[Erasure]:
+    """The erasures of single memories that a register's row can stand for."""
+    same = (c.target == target, c.requested_at == requested_at, c.reference == reference)
+    return await _load(tx, _ALL.where(*same, ~c.whole_account).order_by(c.id))
+
+
+async def named(tx: Tx, ids: Sequence[int], keys: Sequence[bytes]) -> set[bytes]:
+    """Those of the keys that any of these erasures names."""
+    found = select(items.c.key).where(items.c.erasure_id.in_(ids))
+    return {
+        row.key
+        for some in (chunks(keys) if ids else ())
+        for row in await tx.rows(found.where(items.c.key.in_(some)))
+    }
+
+
+def _state(now: float, warn_before: float) -> ColumnElement[str]:
+    return case(
+        (c.withdrawn_at.is_not(None), ErasureState.WITHDRAWN.value),
+        (c.confirmed_at.is_not(None), ErasureState.CONFIRMED.value),
+        (c.due_at <= now, ErasureState.OVERDUE.value),
+        (c.due_at <= now + warn_before, ErasureState.DUE_SOON.value),
+        else_=ErasureState.OPEN.value,
+    )
+
+
+async def page(
+    tx: Tx,
+    target: str | None,
+    state: ErasureState | None,
+    *,
+    now: float,
+    warn_before: float,
+    before: int,
+    limit: int,
+) -> list[Erasure]:
+    found = _ALL.where(c.id < before)
+    if target:
+        found = found.where(c.target == target)
+    if state:
+        found = found.where(_state(now, warn_before) == state.value)
+    return await _load(tx, found.order_by(c.id.desc()).limit(limit))
+
+
+async def active_in(
+    tx: Tx, target: str | None, start: float, end: float, *, after: int, limit: int
+) -> list[Erasure]:
+    closed = func.coalesce(c.withdrawn_at, c.confirmed_at, end)
+    found = _ALL.where(c.id > after, c.requested_at < end, closed >= start)
+    if target:
+        found = found.where(c.target == target)
+    return await _load(tx, found.order_by(c.id).limit(limit))
+
+
+class Count(NamedTuple):
+    target: str
+    state: str
+    erasures: int
+    first_due: float
+
+
+async def counts(tx: Tx, now: float, warn_before: float) -> list[Count]:
+    each = select(c.target, _state(now, warn_before).label("state"), c.due_at).subquery()
+    grouped = select(each.c.target, each.c.state, func.count(), func.min(each.c.due_at))
+    return list(map(Count._make, await tx.rows(grouped.group_by(each.c.target, each.c.state))))
+
+
+async def next_notice(tx: Tx) -> float | None:
+    at: float | None = await tx.value(_NEXT_NOTICE)
+    return at
+
+
+async def to_notice(tx: Tx, now: float, limit: int) -> list[Erasure]:
+    return await _load(tx, _ALL.where(c.notice_at <= now).order_by(c.notice_at).limit(limit))
+
+
+async def review_notices(tx: Tx, now: float) -> None:
+    await tx.run(erasures.update().where(c.notice_at > now), notice_at=now)
+
+
+async def add_items(tx: Tx, erasure_id: int, sealed_by_key: dict[bytes, bytes]) -> None:
+    await tx.many(_ADD_ITEMS, [(erasure_id, key, sealed) for key, sealed in sealed_by_key.items()])
+
+
+async def sealed_items(tx: Tx, erasure_id: int, limit: int | None = None) -> list[bytes]:
+    named = select(items.c.sealed).where(items.c.erasure_id == erasure_id).limit(limit)
+    return [row.sealed for row in await tx.rows(named)]
+
+
+async def drop_items(tx: Tx, keys: Sequence[bytes]) -> None:
+    for some in chunks(keys):
+        await tx.run(items.delete().where(items.c.key.in_(some)))
+
+
+async def drop_unwatched_items(tx: Tx, erasure_id: int) -> int:
+    watched = exists().where(requests.c.key == items.c.key)
+    return await tx.run(items.delete().where(items.c.erasure_id == erasure_id, ~watched))
+
+
+def _covered_by(erasure: Erasure, account: Collection[str]) -> ColumnElement[bool]:
+    if erasure.whole_account:
+        return requests.c.target.in_(account)
+    return requests.c.key.in_(select(items.c.key).where(items.c.erasure_id == erasure.id))
+
+
+async def covered_requests(tx: Tx, erasure: Erasure, account: Collection[str]) -> list[int]:
+    found = select(requests.c.id).where(_covered_by(erasure, account))
+    if erasure.whole_account and erasure.confirmed_at is not None:
+        found = found.where(erasure.confirmed_at >= _FORGOTTEN)
+    return sorted(row.id for row in await tx.rows(found))
+
+
+_FORGOTTEN = func.coalesce(requests.c.forgotten_at, requests.c.created_at)
+
+
+async def update_cover(tx: Tx, erasure: Erasure, account: Collection[str]) -> None:
+    await _cover(tx, account, _covered_by(erasure, account))
+
+
+async def cover(tx: Tx, account: Collection[str], keys: Sequence[bytes]) -> None:
+    if await tx.value(select(c.id).where(c.target.in_(account)).limit(1)):
+        for some in chunks(keys):
+            await _cover(tx, account, requests.c.key.in_(some))
+
+
+async def _cover(tx: Tx, account: Collection[str], which: ColumnElement[bool]) -> None:
+    """Point each request at an erasure that covers it: an open one if there is any."""
+
+    def naming(condition: ColumnElement[bool]) -> Any:
+        named = select(func.max(c.id)).join_from(items, erasures, items.c.erasure_id == c.id)
+        return named.where(items.c.key == requests.c.key, condition).scalar_subquery()
+
+    whole = await _load(
+        tx,
+        _ALL.where(c.target.in_(account), c.whole_account == true(), c.withdrawn_at.is_(None)),
+    )
+    open_whole = max((erasure.id for erasure in whole if erasure.is_open), default=None)
+    # A memory forgotten after the account was erased is a new row at the provider.
+    confirmed_whole = [
+        case((erasure.confirmed_at >= _FORGOTTEN, erasure.id), else_=null())
+        for erasure in whole
+        if not erasure.is_open
+    ]
+    first = func.coalesce(
+        naming(_OPEN),
+        bindparam("open_whole", open_whole, type_=c.id.type),
+        naming(c.confirmed_at.is_not(None) & c.withdrawn_at.is_(None)),
+        *confirmed_whole,
+    )
+    await tx.run(requests.update().where(which).values(erasure_id=first))

@@ -1,0 +1,1 @@
+"""Memory services, a file for each kind, behind the protocol in `base`."""

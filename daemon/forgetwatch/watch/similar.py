@@ -1,0 +1,94 @@
+"""Finding other memories that repeat a forgotten one."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC
+
+from forgetwatch.alerts import raising
+from forgetwatch.rules import fingerprint
+from forgetwatch.rules import request as rules
+from forgetwatch.rules.dates import format_time, parse_time
+from forgetwatch.store import lookalikes, requests
+from forgetwatch.store.lookalikes import Lookalike
+from forgetwatch.store.outbox import About
+from forgetwatch.targets.replies import Memory
+from forgetwatch.watch import fingerprints
+from forgetwatch.watch.changes import changing
+from forgetwatch.watch.context import Context
+from forgetwatch.words import MAX_ID, AlertType, Reason, State
+
+_KIND_OF_SOURCE = re.compile(r"[\w.:-]{1,32}")
+
+
+async def compare(ctx: Context, target: str, memories: Sequence[Memory]) -> list[int]:
+    """Record the new lookalikes among these memories. Returns the requests that were changed."""
+
+    def extract() -> list[tuple[Memory, frozenset[int]]]:
+        return [
+            (memory, fingerprint.features(ctx.keys.fingerprint, text[: fingerprints.LONGEST]))
+            for memory in memories
+            for text in {memory.text, *memory.receipts}
+            if text
+        ]
+
+    texts = await asyncio.to_thread(extract)
+    async with ctx.database.read() as tx:
+        every = list({f for _, features in texts for f in features if fingerprint.may_anchor(f)})
+        anchored = await lookalikes.anchored(tx, target, every)
+        candidates = sorted({id_ for ids in anchored.values() for id_ in ids})
+        subjects = {
+            request.id: ctx.subject(request)
+            for request in await requests.by_ids(tx, candidates)
+            if request.gone_at is not None
+        }
+        matches: dict[tuple[int, bytes], Memory] = {}
+        for memory, features in texts:
+            for id_ in {id_ for anchor in anchored.keys() & features for id_ in anchored[anchor]}:
+                subject = subjects.get(id_)
+                if (
+                    subject
+                    and subject.memory_id != memory.id
+                    and fingerprints.resembles(subject, features)
+                ):
+                    matches[id_, ctx.keys.memory_key(target, memory.id)] = memory
+        for known in await lookalikes.of_requests(tx, sorted({id_ for id_, _ in matches})):
+            matches.pop((known.request_id, known.key), None)
+    return await _record(ctx, target, matches) if matches else []
+
+
+async def _record(ctx: Context, target: str, matches: dict[tuple[int, bytes], Memory]) -> list[int]:
+    async with changing(ctx) as changes:
+        ids = sorted({id_ for id_, _ in matches})
+        for known in await lookalikes.of_requests(changes.tx, ids):
+            matches.pop((known.request_id, known.key), None)
+        by_request = defaultdict(list)
+        for (id_, key), memory in matches.items():
+            sealed = ctx.keys.seal([memory.id[:MAX_ID], *_source(memory)])
+            by_request[id_].append(Lookalike(id_, key, target, sealed, changes.now))
+        members = [
+            one for one in await requests.by_ids(changes.tx, list(by_request)) if not one.ended_at
+        ]
+        for request in members:
+            changes.edit(request)
+            request.lookalikes += len(by_request[request.id])
+            if request.state != State.REAPPEARED:
+                rules.show_verdict(request)
+            changes.note(request.entry("lookalike", count=len(by_request[request.id])))
+        if found := [one for request in members for one in by_request[request.id]]:
+            await lookalikes.add(changes.tx, found)
+            about = About(AlertType.LOOKALIKE, target)
+            await raising.about_requests(
+                changes, about, Reason.SIMILAR_CONTENT, members, found, firing=True
+            )
+    return [request.id for request in members]
+
+
+def _source(memory: Memory) -> tuple[str | None, str | None]:
+    """These come from the reply, so only a short label and a time are let through."""
+    kind = memory.source if _KIND_OF_SOURCE.fullmatch(memory.source or "") else None
+    with suppress(ValueError):
+        return kind, format_time(parse_time(memory.created_at or "", UTC))
+    return kind, None
