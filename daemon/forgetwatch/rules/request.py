@@ -196,6 +196,14 @@ def conclude(
     return entry
 
 
+def add_lookalikes(request: Request, count: int) -> Entry:
+    """A lookalike never hides a sighting."""
+    request.lookalikes += count
+    if request.state != State.REAPPEARED:
+        show_verdict(request)
+    return request.entry("lookalike", count=count)
+
+
 def show_verdict(request: Request) -> None:
     if request.lookalikes:
         request.state, request.reason = State.LOOKALIKE, Reason.SIMILAR_CONTENT
