@@ -140,7 +140,7 @@ class Daemon:
     async def _renew_duties(self) -> None:
         config = self.ctx.config
         offered = [CHORES, *map(target_duty, config.targets), *map(receiver_duty, config.receivers)]
-        await self.ctx.duties.renew(offered)
+        await self.ctx.duties.renew(offered, self.jobs.is_busy)
 
     async def _watchdog(self) -> None:
         if self.jobs.making_progress():

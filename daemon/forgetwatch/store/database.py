@@ -19,6 +19,11 @@ from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.logs import describe, log
 
 WRITE_LOCK = 0x46570001
+# The timeout frees the lock from a paused replica even while no other is running to notice.
+_TAKE_WRITE_LOCK = select(
+    func.set_config("idle_in_transaction_session_timeout", "15s", True),
+    func.pg_advisory_xact_lock(WRITE_LOCK, 0),
+)
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
@@ -101,7 +106,8 @@ class Database:
         else:
             from forgetwatch.store import postgres
 
-            self._writer = self._reader = postgres.engine(location)
+            self._server = postgres.Server(location)
+            self._writer = self._reader = self._server.engine
             self._errors += postgres.ERRORS
 
     @property
@@ -140,7 +146,7 @@ class Database:
         begin = "BEGIN ISOLATION LEVEL READ COMMITTED" if self.shared else "BEGIN IMMEDIATE"
         async with self.exclusive() as tx, _transaction(tx.connection, begin):
             if self.shared:
-                await tx.value(select(func.pg_advisory_xact_lock(WRITE_LOCK, 0)))
+                await tx.value(_TAKE_WRITE_LOCK)
             yield tx
 
     def recovered(self) -> None:
@@ -152,6 +158,10 @@ class Database:
     async def connect(self) -> AsyncConnection:
         """A connection that the caller keeps, and closes."""
         return await self._reader.connect()
+
+    def disconnect(self) -> None:
+        """Fail every statement that is waiting for PostgreSQL."""
+        self._server.disconnect()
 
     async def aclose(self) -> None:
         await self._reader.dispose()
@@ -174,10 +184,11 @@ class Database:
         if isinstance(error, sqlite3.Error):
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             return _SQLITE_CAUSES.get(code, f"the database failed ({type(error).__name__})")
-        # A driver's own message can hold the URL, and with it the password.
-        state = getattr(error, "sqlstate", None)
-        detail = f"SQLSTATE {state}" if state else type(error).__name__
-        return f"the database is unavailable ({detail})"
+        if self.shared:
+            from forgetwatch.store import postgres
+
+            return postgres.cause(error)
+        return f"the database is unavailable ({type(error).__name__})"
 
 
 @asynccontextmanager
