@@ -3,7 +3,7 @@
 set -euo pipefail
 
 packages=(
-  chromium faketime git nginx-light postgresql prometheus prometheus-alertmanager
+  chromium faketime git postgresql prometheus prometheus-alertmanager
   prometheus-blackbox-exporter python3-venv systemd
 )
 command -v npm >/dev/null || packages+=(nodejs npm)

@@ -14,13 +14,20 @@ class Sent(NamedTuple):
     release_at: float
     memories: int
 
+    @property
+    def was_held(self) -> bool:
+        return self.release_at > self.created_at
+
 
 def hold(recent: Sequence[Sent], now: float) -> float:
     """How long a new message should wait for others to join it. The first never waits."""
-    held = [sent for sent in recent if sent.release_at > sent.created_at]
-    in_a_burst = sum(sent.release_at > now - 2 for sent in recent) >= 4
-    in_bulk = sum(sent.memories for sent in recent if sent.release_at > now - 30) >= 100
-    still_coming = any(sent.release_at > now - 2 and sent.memories > 1 for sent in held)
+
+    def within(seconds: float) -> list[Sent]:
+        return [sent for sent in recent if sent.release_at > now - seconds]
+
+    in_a_burst = len(within(2)) >= 5 or len(within(60)) >= 30
+    in_bulk = sum(sent.memories for sent in within(30)) >= 100
+    still_coming = any(sent.was_held and sent.memories > 1 for sent in within(5))
     if not (in_a_burst or in_bulk or still_coming):
         return 0.0
-    return _HOLDS[min(len(held), len(_HOLDS) - 1)]
+    return _HOLDS[min(sum(sent.was_held for sent in recent), len(_HOLDS) - 1)]

@@ -13,11 +13,6 @@ from forgetwatch.words import DAY, Outcome, Reason, State
 DROPPED = ""
 """In place of a topic that repeated the memory's text, so that an import does not bring it back."""
 
-_WHY_STILL_THERE = {
-    Outcome.REFUSED: Reason.FORGET_REFUSED,
-    Outcome.NOT_FOUND: Reason.NOT_FOUND,
-}
-
 
 class Subject(NamedTuple):
     """What a request is about. It is stored encrypted."""
@@ -143,6 +138,12 @@ def end_forget(
     return request.entry("forget_outcome", outcome=outcome, problem=problem)
 
 
+def why_still_there(outcome: Outcome | None) -> Reason:
+    if outcome == Outcome.REFUSED:
+        return Reason.FORGET_REFUSED
+    return Reason.NOT_FOUND if outcome == Outcome.NOT_FOUND else Reason.FORGET_UNCONFIRMED
+
+
 def mark_gone(request: Request, now: float, seq: int) -> None:
     if request.gone_at is None:
         request.state, request.reason = State.PENDING, Reason.NOT_CHECKED_YET
@@ -176,8 +177,7 @@ def conclude(
     if verdict.state == State.REAPPEARED:
         if request.gone_at is not None:
             return None
-        why = _WHY_STILL_THERE.get(request.outcome or Outcome.UNKNOWN, Reason.FORGET_UNCONFIRMED)
-        verdict = Verdict(State.FORGET_FAILED, why)
+        verdict = Verdict(State.FORGET_FAILED, why_still_there(request.outcome))
     if verdict.state == State.INCONCLUSIVE:
         request.unsure_since = request.unsure_since or now
     else:

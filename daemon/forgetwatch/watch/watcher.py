@@ -51,7 +51,9 @@ class Watcher:
             async with ctx.database.write() if setup.cap else ctx.database.read() as tx:
                 plan = await planner.plan(ctx, tx, setup, due)
             if not plan.requests:
-                return 1.0 if setup.cap is None else None
+                # What is due waits for a forget to finish, or for room in the budget.
+                later = [at - ctx.clock.now() for at in due if at and at > ctx.clock.now()]
+                return 1.0 if setup.cap is None else min(later, default=None)
             await self._run(setup, plan)
             return 0
 
