@@ -17,8 +17,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forgetwatch import residue
-from forgetwatch.residue import Finding, scan
+from forgetwatch.residue import Finding, chunks, scan
 
 SECRET = "Marguerite hides the spare key under a terracotta flamingo in Lisbon"
 CHINESE = "陳小姐對花生嚴重過敏，隨身帶著腎上腺素筆"
@@ -106,7 +105,7 @@ def test_utf16_text_is_found(tmp_path):
 
 @pytest.mark.parametrize("text", [SECRET, AWKWARD], ids=range(2))
 def test_text_is_found_across_a_chunk_border(tmp_path, monkeypatch, text):
-    monkeypatch.setattr(residue, "CHUNK_BYTES", 16384)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 16384)
     data = json.dumps(text).encode()
     for cut in range(0, len(data), 3):
         assert result_for(tmp_path, b"x" * (2 * 16384 - cut) + data, text) == "text"
@@ -353,18 +352,18 @@ def test_a_file_that_may_not_be_read_is_unreadable(store, monkeypatch):
     def refuse(*_):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(residue.os, "open", refuse)
+    monkeypatch.setattr(os, "open", refuse)
     path = store / "other.db"
     assert scan([path], SECRET) == [Finding(str(path), "unreadable", "permission denied")]
 
 
 def test_progress_rises_to_the_total(store):
-    (store / "big").write_bytes(b"x" * (3 * residue.CHUNK_BYTES))
+    (store / "big").write_bytes(b"x" * (3 * chunks.CHUNK_BYTES))
     calls = []
     scan([store], SECRET, lambda *call: calls.append(call))
-    total = 3 * residue.CHUNK_BYTES + 5 * len("nothing here")
+    total = 3 * chunks.CHUNK_BYTES + 5 * len("nothing here")
     assert calls == sorted(calls)
-    assert calls[0] == (residue.CHUNK_BYTES, total)
+    assert calls[0] == (chunks.CHUNK_BYTES, total)
     assert calls[-1] == (total, total)
 
 
