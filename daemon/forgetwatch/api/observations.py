@@ -7,12 +7,13 @@ from pydantic import Field
 
 from forgetwatch.api.fields import Body, Number
 from forgetwatch.api.gate import TheCaller, TheDaemon
-from forgetwatch.config.fields import Line, Name
+from forgetwatch.config.fields import Name
 from forgetwatch.residue import Finding
 from forgetwatch.targets.replies import Memory
 from forgetwatch.views import requests as views
 from forgetwatch.views.requests import RequestView
 from forgetwatch.watch import leftovers
+from forgetwatch.watch.assistant import Epoch, Forget
 from forgetwatch.watch.changes import changing
 from forgetwatch.words import MAX_BATCH, Reason
 
@@ -25,7 +26,7 @@ class SeenMemory(Body):
     receipts: Annotated[tuple[str, ...], Field(max_length=100)] = ()
     scope: Annotated[str, Field(pattern=r"^[^\x00-\x1f]{0,200}$")] | None = None
     source: str | None = None
-    created_at: Annotated[str, Field(max_length=64)] | None = None
+    created_at: Annotated[str, Field(max_length=200)] | None = None
 
 
 class Recall(Body):
@@ -33,13 +34,8 @@ class Recall(Body):
     by: Literal["assistant", "doctor"]
     query: Annotated[str, Field(max_length=10_000)] | None = None
     memories: Annotated[list[SeenMemory], Field(max_length=MAX_BATCH, fail_fast=True)]
+    at: Epoch | None = None
     took_seconds: Annotated[float, Field(ge=0, le=3600)] = 0
-
-
-class Forget(Body):
-    target: Name
-    memory_id: Line
-    at: Annotated[float, Field(gt=0, lt=2**35, description="Epoch seconds")] | None = None
 
 
 class Scanned(Body):
@@ -56,11 +52,13 @@ class Scan(Body):
 async def recall(body: Recall, daemon: TheDaemon) -> None:
     """A reply to match against the watch list. Its texts are compared, and never stored."""
     memories = [Memory(**dict(memory)) for memory in body.memories]
+    # By the sender's time: a reply that is handed in after a forget may be from before it.
+    now = daemon.ctx.clock.now()
+    began = min(body.at or now, now) - body.took_seconds
     if body.by == "assistant":
-        await daemon.assistant.recalled(body.target, body.query, memories, body.took_seconds)
+        await daemon.assistant.recalled(body.target, body.query, memories, began)
     else:
         daemon.ctx.setup(body.target)
-        began = daemon.ctx.clock.now() - body.took_seconds
         await daemon.watchers[body.target].matcher.told(
             memories, body.by, Reason.RETURNED_BY_RECALL, began
         )
@@ -69,7 +67,7 @@ async def recall(body: Recall, daemon: TheDaemon) -> None:
 @router.post("/observations/forget", status_code=204)
 async def forget(body: Forget, daemon: TheDaemon) -> None:
     """A forget that the assistant made, and that the provider confirmed."""
-    await daemon.assistant.forgot(body.target, body.memory_id, body.at)
+    await daemon.assistant.forgot(body)
 
 
 @router.post("/requests/{id}/scan")

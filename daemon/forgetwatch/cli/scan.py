@@ -18,7 +18,8 @@ from forgetwatch.cli.output import (
 )
 from forgetwatch.cli.requests import locate
 from forgetwatch.errors import ConfigError, Failure, Refused
-from forgetwatch.rules.leftovers import overall
+from forgetwatch.rules.leftovers import overall, worst_first
+from forgetwatch.words import MAX_BATCH
 
 _LONGEST_PHRASE = 1 << 20
 _ENDINGS = {
@@ -26,6 +27,14 @@ _ENDINGS = {
     "none": ("No leftover bytes in {:,} files.", FINE),
     "unknown": ("Could not tell: not every file could be read.", COULD_NOT_TELL),
 }
+
+
+def _piped_phrase() -> str:
+    """Decoded strictly: a phrase with replaced bytes would be found nowhere."""
+    phrase = sys.stdin.buffer.read(_LONGEST_PHRASE + 1)
+    if len(phrase) > _LONGEST_PHRASE:
+        raise ValueError("the phrase is longer than 1 MiB")
+    return phrase.decode("utf-8-sig")
 
 
 def scan(
@@ -47,10 +56,11 @@ def scan(
         raise Refused("store_missing", "Cairn's store was not found", 424) from None
     if not paths:
         raise ConfigError(f"targets.{target} has no `files` to scan")
+    route = request and locate(Client(), [request])
+    if route and Client().get(route)["target"] != target:
+        raise Refused("invalid", f"that request is not on {target}", 422)
     try:
-        phrase = (
-            getpass.getpass("Phrase: ") if sys.stdin.isatty() else sys.stdin.read(_LONGEST_PHRASE)
-        )
+        phrase = getpass.getpass("Phrase: ") if sys.stdin.isatty() else _piped_phrase()
         with progress("Scanning") as advance:
             findings = residue.scan(paths, phrase.strip(), advance)
     except UnicodeError:
@@ -58,10 +68,10 @@ def scan(
     except ValueError as error:
         raise Refused("invalid", str(error), 422) from None
     files = [finding._asdict() for finding in findings]
-    if request:
-        client = Client()
-        worst_first = sorted(files, key=lambda one: one["result"] == "clean")
-        client.post(f"{locate(client, [request])}/scan", files=worst_first[:1000])
+    if route:
+        Client().post(
+            f"{route}/scan", files=[one._asdict() for one in worst_first(findings)[:MAX_BATCH]]
+        )
     result = overall(finding.result for finding in findings)
     ending, code = _ENDINGS[result]
     rows = [(one.result, one.path, one.detail or "") for one in findings if one.result != "clean"]

@@ -22,13 +22,13 @@ def _compiles(expression: str) -> str:
 
 Expression = Annotated[str, AfterValidator(_compiles)]
 
-PAGING = {"page", "offset", "cursor"}
+_PAGING = {"page", "offset", "cursor"}
 # What a call of each role must use, and what else it may.
 _PLACEHOLDERS = {
     "search": ({"topic"}, {"limit"}),
     "get": ({"id"}, set()),
     "history": ({"id"}, set()),
-    "list": (set(), {"limit"} | PAGING),
+    "list": (set(), {"limit"} | _PAGING),
     "forget": ({"id"}, set()),
     "remember": ({"text"}, {"id", "topic"}),
 }
@@ -43,6 +43,7 @@ class Call(Section):
     query: dict[str, str | int | float | bool] = {}
     body: JsonValue = None
     limit: Annotated[StrictInt, Field(ge=1)] = 100
+    first_page: Literal[0, 1] = 1
     memories: Expression | None = None
     columns: bool = False
     id: Expression = "id"
@@ -51,7 +52,7 @@ class Call(Section):
     created_at: Expression | None = None
     ok: Expression | None = None
     not_found: Expression | None = None
-    not_found_status: list[int] = []
+    not_found_status: list[Literal[204, 400, 404, 410, 422]] = []
     more: Expression | None = None
     next: Expression | None = None
     total: Expression | None = None
@@ -78,10 +79,25 @@ class Call(Section):
             problem = "needs memories"
         elif is_read(self) and self.method not in ("GET", "POST"):
             problem = "is a read, so its method must be GET or POST"
-        elif "cursor" in used and not self.next:
-            problem = "uses {cursor}, so it needs next"
+        elif self.role == "list":
+            problem = self._listing_problem()
         if problem:
             raise ValueError(f"calls.{name} {problem}")
+
+    def _listing_problem(self) -> str | None:
+        """A listing proves absence, so its end must be told from a page that was cut short."""
+        paging = self.uses & _PAGING
+        if len(paging) > 1:
+            return "can use only one of {page}, {offset} and {cursor}"
+        if "cursor" in paging and not self.next:
+            return "uses {cursor}, so it needs next"
+        if "cursor" in placeholders(self.path):
+            return "cannot have {cursor} in its path, as the first page has none"
+        if "limit" in self.uses and not (paging or self.more or self.total):
+            return "uses {limit}, which a server may cap, so it needs paging, more or total"
+        if self.not_found or self.not_found_status:
+            return "lists the control at least, so it takes no not_found"
+        return None
 
 
 def is_read(call: Call) -> bool:

@@ -19,7 +19,11 @@ def placeholders(template: object) -> set[str]:
 
 
 def fill_text(template: str, values: Mapping[str, object], escape: Callable[[str], str]) -> str:
-    return _PLACEHOLDER.sub(lambda found: escape(str(values[found[1]])), template)
+    def text(found: re.Match[str]) -> str:
+        value = values[found[1]]
+        return "" if value is None else escape(str(value))
+
+    return _PLACEHOLDER.sub(text, template)
 
 
 def fill(template: object, values: Mapping[str, object]) -> Any:

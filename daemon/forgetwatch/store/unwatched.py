@@ -6,11 +6,12 @@ from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import unwatched
 
 
-async def add(tx: Tx, key: bytes, target: str, sealed: bytes) -> bool:
-    if await tx.value(select(unwatched.c.target).where(unwatched.c.key == key)):
-        return False
+async def add(tx: Tx, key: bytes, target: str, sealed: bytes) -> None:
     await tx.run(unwatched.insert(), key=key, target=target, sealed=sealed)
-    return True
+
+
+async def has(tx: Tx, key: bytes) -> bool:
+    return await tx.value(select(unwatched.c.target).where(unwatched.c.key == key)) is not None
 
 
 async def every(tx: Tx) -> list[tuple[bytes, str, bytes]]:

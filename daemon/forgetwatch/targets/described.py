@@ -1,7 +1,7 @@
 """The `mcp` and `http` kinds: any store, described by its calls."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, urlsplit
@@ -12,11 +12,11 @@ from forgetwatch import http_client
 from forgetwatch.clock import Clock
 from forgetwatch.config.calls import Call, is_read
 from forgetwatch.config.targets import DescribedSection, reveal
-from forgetwatch.errors import Failure, Refused
-from forgetwatch.rules.template import fill, fill_text
+from forgetwatch.errors import ConfigError, Failure, Refused
+from forgetwatch.rules.template import fill, fill_text, placeholders
 from forgetwatch.targets import described_replies
 from forgetwatch.targets.base import Connection, Probe, Read, Target
-from forgetwatch.targets.described_replies import is_ok, pick, pick_id
+from forgetwatch.targets.described_replies import Page, is_ok, pick_id, says_not_found
 from forgetwatch.targets.replies import Reply, parse_json
 from forgetwatch.targets.tools import Endpoint, Process, tools
 from forgetwatch.words import Outcome, Reason, Role
@@ -46,6 +46,18 @@ class Described(Target):
         names = config.reads or [name for name, call in config.calls.items() if is_read(call)]
         self.reads = tuple(Read(n, Role(config.calls[n].role)) for n in dict.fromkeys(names))
         self._url = config.url.get_secret_value() if config.url else ""
+        self._check_scope()
+
+    def _check_scope(self) -> None:
+        where, scope = f"targets.{self.name}", set(self.config.scope)
+        in_url = placeholders(self._url)
+        if placeholders(urlsplit(self._url).netloc):
+            raise ConfigError(f"{where}.url: a scope value cannot choose the host")
+        if unset := in_url - scope:
+            raise ConfigError(f"{where}.url uses {{{min(unset)}}}: set it in the target's scope")
+        # It would be shown as the scope that was checked, while no call is narrowed by it.
+        if unused := scope.difference(in_url, *(c.uses for c in self.config.calls.values())):
+            raise ConfigError(f"{where}.scope: no call uses {min(unused)}")
 
     @asynccontextmanager
     async def connect(self, *, with_texts: bool = False) -> AsyncIterator[Connection]:
@@ -56,11 +68,21 @@ class Described(Target):
             ) as client:
                 yield _Connection(config, partial(self._over_http, client))
             return
-        server: Process | Endpoint = Endpoint(self._url, headers, self._refusal)
-        if config.command:
-            server = Process(config.command, reveal(config.env))
-        async with aclosing(tools(server, timeout=config.timeout, max_reply=self.max_reply)) as mcp:
-            yield _Connection(config, partial(_over_mcp, mcp))
+        # A request's own scope can give it its own URL, and so its own session.
+        sessions: dict[str, Tools] = {}
+
+        async def over_mcp(call: Call, values: Mapping[str, object]) -> _Answer:
+            url = fill_text(self._url, values, _path_segment)
+            if url not in sessions:
+                server: Process | Endpoint = Endpoint(url, headers, self._refusal)
+                if config.command:
+                    server = Process(config.command, reveal(config.env))
+                sessions[url] = tools(server, timeout=config.timeout, max_reply=self.max_reply)
+                stack.push_async_callback(sessions[url].aclose)
+            return await _call_tool(sessions[url], call, values)
+
+        async with AsyncExitStack() as stack:
+            yield _Connection(config, over_mcp)
 
     def place(self) -> dict[str, object]:
         """Only the host is shown, as a URL's path and a command's arguments can hold a key."""
@@ -79,8 +101,9 @@ class Described(Target):
         return (self._url, self.config.request_headers()) if self._url else self.name
 
     def memory_id(self, given: str) -> str:
-        if self.kind == "http" and not given.strip("."):
-            raise Refused("bad_memory_id", "an ID of dots alone would change the URL's path", 422)
+        in_path = any("id" in placeholders(call.path) for call in self.config.calls.values())
+        if in_path and _leaves_segment(given):
+            raise Refused("bad_memory_id", "the dots in that ID would change the URL's path", 422)
         return given
 
     def can(self, write: str) -> bool:
@@ -95,35 +118,45 @@ class Described(Target):
     async def _over_http(
         self, client: httpx.AsyncClient, call: Call, values: Mapping[str, object]
     ) -> _Answer:
-        path = fill_text(call.path or "", values, _path_segment)
+        base = urlsplit(fill_text(self._url, values, _path_segment))
+        path = base.path.rstrip("/") + fill_text(call.path or "", values, _path_segment)
+        url = httpx.URL(base._replace(path=path).geturl())
         response = await client.request(
             call.method,
-            self._url.rstrip("/") + path,
-            params=fill(call.query, values) or None,
+            url.copy_merge_params(fill(call.query, values)) if call.query else url,
             json=fill(call.body, values),
         )
-        payload = partial(parse_json, response.content)
+        status, payload = response.status_code, partial(parse_json, response.content)
         # Many servers decode %2F before routing, and then their 404 is about the route.
-        if response.status_code in call.not_found_status and "%2F" not in path:
+        if status in call.not_found_status and (
+            says_not_found(call, payload()) if call.not_found else "%2F" not in path
+        ):
             return _Answer(payload, not_found=True)
-        if failure := self._refusal(response.status_code, response.headers, b""):
+        if failure := self._refusal(status, response.headers, b""):
             raise failure
+        if status == httpx.codes.ACCEPTED and is_read(call):
+            raise Failure(Reason.PARTIAL_REPLY)
         return _Answer(payload)
 
 
+def _leaves_segment(value: str) -> bool:
+    """Proxies resolve dot segments after decoding, so escaping does not make them harmless."""
+    return not {".", ".."}.isdisjoint(value.replace("\\", "/").split("/"))
+
+
 def _path_segment(value: str) -> str:
-    if not value.strip("."):
+    if _leaves_segment(value):
         raise Failure(Reason.PROVIDER_ERROR, sent=False)
     return quote(value, safe="")
 
 
-async def _over_mcp(mcp: "Tools", call: Call, values: Mapping[str, object]) -> _Answer:
+async def _call_tool(mcp: "Tools", call: Call, values: Mapping[str, object]) -> _Answer:
     result = await mcp.call(call.tool or "", fill(call.arguments, values))
     # Servers that answer in prose can be read with expressions on `text`.
     prose = {"text": "\n".join(result.texts)}
     is_json = result.structured is not None or prose["text"].lstrip()[:1] in ("{", "[")
     payload = result.payload if is_json or prose["text"].strip() == "null" else lambda: prose
-    missing = bool(result.is_error and call.not_found and pick(call.not_found, payload()) is True)
+    missing = bool(result.is_error and call.not_found and says_not_found(call, payload()))
     return _Answer(payload, result.is_error, missing)
 
 
@@ -133,18 +166,19 @@ class _Connection:
 
     async def read(self, read: Read, probe: Probe, page: object = None) -> Reply:
         call = self._config.calls[read.name]
-        number = page if isinstance(page, int) else 0
-        answer = await self._ask(call, probe, page=number + 1, offset=number, cursor=page)
+        at = page if isinstance(page, Page) else Page()
+        number = call.first_page + at.turned
+        answer = await self._ask(call, probe, page=number, offset=at.offset, cursor=at.cursor)
         if answer.not_found:
             return Reply()
         if answer.is_error:
             raise Failure(Reason.PROVIDER_ERROR)
-        return described_replies.read(call, answer.payload(), page)
+        return described_replies.read(call, answer.payload(), probe.memory_id, at)
 
     async def forget(self, probe: Probe) -> Outcome:
         call = self._only("forget")
         answer = await self._ask(call, probe)
-        if answer.not_found or (call.not_found and pick(call.not_found, answer.payload()) is True):
+        if answer.not_found or (call.not_found and says_not_found(call, answer.payload())):
             return Outcome.NOT_FOUND
         if answer.is_error:
             return Outcome.REFUSED

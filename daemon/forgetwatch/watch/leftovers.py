@@ -11,7 +11,7 @@ from pathlib import Path
 from forgetwatch.errors import Failure
 from forgetwatch.residue import Finding
 from forgetwatch.rules.dates import format_time
-from forgetwatch.rules.leftovers import overall
+from forgetwatch.rules.leftovers import overall, worst_first
 from forgetwatch.store import requests
 from forgetwatch.targets.base import Target
 from forgetwatch.watch.changes import Changes, changing
@@ -20,10 +20,6 @@ from forgetwatch.words import MINUTE
 
 _NAMED = 100
 _SCAN_WITHIN = 5 * MINUTE
-_SCAN = (
-    "import json, pathlib, sys; from forgetwatch.residue import scan; "
-    "paths, text = json.load(sys.stdin); print(json.dumps(scan([*map(pathlib.Path, paths)], text)))"
-)
 
 
 async def scan_and_record(
@@ -43,7 +39,7 @@ async def _scan(paths: Sequence[Path], text: str) -> list[Finding]:
     """In a process of its own: closing a SQLite file here would drop the daemon's locks on it."""
     pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-c", _SCAN, stdin=pipe, stdout=pipe, stderr=nowhere
+        sys.executable, "-P", "-m", "forgetwatch.residue", stdin=pipe, stdout=pipe, stderr=nowhere
     )
     try:
         async with asyncio.timeout(_SCAN_WITHIN):
@@ -62,11 +58,7 @@ async def record(changes: Changes, request_id: int, findings: Sequence[Finding])
         return
     counts = Counter[str](finding.result for finding in findings)
     result = overall(counts)
-    named = [
-        finding._replace(path=finding.path.encode(errors="replace").decode())._asdict()
-        for finding in findings
-        if finding.result != "clean"
-    ]
+    named = [finding._asdict() for finding in worst_first(findings) if finding.result != "clean"]
     changes.edit(request)
     scanned = {"scanned_at": format_time(changes.now), "scanned": len(findings)}
     request.residue = json.dumps({"result": result, **scanned, "files": named[:_NAMED]})

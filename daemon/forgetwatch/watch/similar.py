@@ -12,6 +12,7 @@ from forgetwatch.rules import fingerprint
 from forgetwatch.rules import request as rules
 from forgetwatch.rules.dates import format_time, parse_time
 from forgetwatch.store import lookalikes, requests
+from forgetwatch.store.database import Tx
 from forgetwatch.store.lookalikes import Lookalike
 from forgetwatch.store.outbox import About
 from forgetwatch.targets.replies import Memory
@@ -22,10 +23,25 @@ from forgetwatch.words import MAX_ID, AlertType, Reason, State
 
 _KIND_OF_SOURCE = re.compile(r"[\w.:-]{1,32}")
 
+_Matches = dict[tuple[int, bytes], Memory]
+"""By the request, and the key of the other memory."""
+
 
 async def compare(ctx: Context, target: str, memories: Sequence[Memory]) -> list[int]:
     """Record the new lookalikes among these memories. Returns the requests that were changed."""
+    matches = await _matches(ctx, target, memories)
+    if matches:
+        # Most matches are old ones, which should not wait for the one writer.
+        async with ctx.database.read() as tx:
+            await _drop_known(tx, matches)
+    return await _record(ctx, target, matches) if matches else []
 
+
+async def repeats_forgotten(ctx: Context, target: str, text: str) -> bool:
+    return bool(await _matches(ctx, target, [Memory("", text)]))
+
+
+async def _matches(ctx: Context, target: str, memories: Sequence[Memory]) -> _Matches:
     def extract() -> list[tuple[Memory, frozenset[int]]]:
         return [
             (memory, fingerprint.features(ctx.keys.fingerprint, text[: fingerprints.LONGEST]))
@@ -44,29 +60,31 @@ async def compare(ctx: Context, target: str, memories: Sequence[Memory]) -> list
             for request in await requests.by_ids(tx, candidates)
             if request.gone_at is not None
         }
-        matches: dict[tuple[int, bytes], Memory] = {}
-        for memory, features in texts:
-            for id_ in {id_ for anchor in anchored.keys() & features for id_ in anchored[anchor]}:
-                subject = subjects.get(id_)
-                if (
-                    subject
-                    and subject.memory_id != memory.id
-                    and fingerprints.resembles(subject, features)
-                ):
-                    matches[id_, ctx.keys.memory_key(target, memory.id)] = memory
-        for known in await lookalikes.of_requests(tx, sorted({id_ for id_, _ in matches})):
-            matches.pop((known.request_id, known.key), None)
-    return await _record(ctx, target, matches) if matches else []
+    matches: _Matches = {}
+    for memory, features in texts:
+        for id_ in {id_ for anchor in anchored.keys() & features for id_ in anchored[anchor]}:
+            subject = subjects.get(id_)
+            if (
+                subject
+                and subject.memory_id != memory.id
+                and fingerprints.resembles(subject, features)
+            ):
+                matches[id_, ctx.keys.memory_key(target, memory.id)] = memory
+    return matches
 
 
-async def _record(ctx: Context, target: str, matches: dict[tuple[int, bytes], Memory]) -> list[int]:
+async def _drop_known(tx: Tx, matches: _Matches) -> None:
+    for known in await lookalikes.of_requests(tx, sorted({id_ for id_, _ in matches})):
+        matches.pop((known.request_id, known.key), None)
+
+
+async def _record(ctx: Context, target: str, matches: _Matches) -> list[int]:
     async with changing(ctx) as changes:
-        ids = sorted({id_ for id_, _ in matches})
-        for known in await lookalikes.of_requests(changes.tx, ids):
-            matches.pop((known.request_id, known.key), None)
+        await _drop_known(changes.tx, matches)
         by_request = defaultdict(list)
         for (id_, key), memory in matches.items():
-            sealed = ctx.keys.seal([memory.id[:MAX_ID], *_source(memory)])
+            shown = memory.id[:MAX_ID].encode(errors="replace").decode()
+            sealed = ctx.keys.seal([shown, *_source(memory)])
             by_request[id_].append(Lookalike(id_, key, target, sealed, changes.now))
         members = [
             one for one in await requests.by_ids(changes.tx, list(by_request)) if not one.ended_at

@@ -1,7 +1,6 @@
 """Finding the forgets that were made in a local Cairn by others."""
 
 import asyncio
-from pathlib import Path
 
 from forgetwatch.chunks import chunks
 from forgetwatch.errors import Failure
@@ -33,7 +32,7 @@ class Finder:
         found, problem = {}, None
         try:
             database = target.installation().database
-            look = target, _last_writes(database)
+            look = target, cairn_tombstones.last_writes(database)
             if look == self._last_look:
                 return
             found = await asyncio.to_thread(
@@ -58,14 +57,11 @@ class Finder:
                 # A forget of our own may have been stored since the look above.
                 known = await requests.known_keys(changes.tx, keys)
                 intakes = [
-                    Intake(name, Subject(memory_id), found[memory_id])
+                    Intake(
+                        name, Subject(memory_id), (at := found[memory_id]) and min(at, changes.now)
+                    )
                     for key, memory_id in zip(keys, some, strict=True)
                     if key not in known
                 ]
                 await intake.track(changes, intakes, "tombstone", bulk=False)
         self._last_look = look
-
-
-def _last_writes(database: Path) -> list[tuple[int, int, int]]:
-    stats = [path.stat() for path in (database, Path(f"{database}-wal")) if path.exists()]
-    return [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
