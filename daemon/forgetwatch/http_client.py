@@ -6,6 +6,7 @@ import urllib.request
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from functools import cache
+from typing import Any
 
 import aiohttp
 import httpx
@@ -37,8 +38,12 @@ def proxy_for(url: str) -> str | None:
 class Transport(httpx.AsyncBaseTransport):
     """aiohttp under httpx: httpx's own transport takes over twice the CPU for each call."""
 
-    def __init__(self, url: str, timeout: float, max_reply: int) -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], timeout: float, max_reply: int
+    ) -> None:
         self._timeout, self._max_reply, self._proxy = timeout, max_reply, proxy_for(url)
+        # Not the session's own headers, which aiohttp would also send to a proxy.
+        self._headers = {name.lower(): value for name, value in {**HEADERS, **headers}.items()}
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls_context() if url.startswith("https") else True),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -53,7 +58,7 @@ class Transport(httpx.AsyncBaseTransport):
                 self._session.request(
                     request.method,
                     URL(str(request.url), encoded=True),
-                    headers=request.headers.multi_items(),
+                    headers=self._headers | dict(request.headers.multi_items()),
                     data=request.content or None,
                     allow_redirects=False,
                     proxy=self._proxy,
@@ -72,11 +77,10 @@ class Transport(httpx.AsyncBaseTransport):
             raise Failure(Reason.PARTIAL_REPLY) from None
         except aiohttp.ClientResponseError:
             raise Failure(Reason.UNREADABLE_REPLY) from None
-        except (aiohttp.ClientError, OSError):
+        except (aiohttp.ClientError, OSError, ValueError):
             raise Failure(Reason.UNREACHABLE) from None
         if response.headers.get("content-encoding", "identity").lower() != "identity":
             raise Failure(Reason.UNREADABLE_REPLY)
-        # Without Location, httpx does not try to build a next request from a stranger's URL.
         headers = [pair for pair in response.raw_headers if pair[0].lower() in _KEPT]
         return httpx.Response(response.status, headers=headers, content=bytes(body))
 
@@ -84,14 +88,22 @@ class Transport(httpx.AsyncBaseTransport):
         await self._session.close()
 
 
+class _Client(httpx.AsyncClient):
+    """No cookies, redirects or auth flows are wanted, and their steps cost a third of a call."""
+
+    def build_request(self, method: str, url: httpx.URL | str, **given: Any) -> httpx.Request:
+        parts = {name: given.get(name) for name in ("params", "headers", "content", "json")}
+        return httpx.Request(method, url, **parts)
+
+    async def send(self, request: httpx.Request, **_: Any) -> httpx.Response:
+        return await self._transport.handle_async_request(request)
+
+
 def client(
     url: str, headers: Mapping[str, str], *, timeout: float, max_reply: int
 ) -> httpx.AsyncClient:
-    return httpx.AsyncClient(
-        transport=Transport(url, timeout, max_reply),
-        headers={**HEADERS, **headers},
-        trust_env=False,
-    )
+    """For calls to the origin of `url`, each with these headers."""
+    return _Client(transport=Transport(url, headers, timeout, max_reply), trust_env=False)
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:

@@ -1,6 +1,7 @@
 """The daemon's parts, put together."""
 
 import asyncio
+import gc
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -82,6 +83,9 @@ class Daemon:
                     await daemon._stop()
 
     def start(self) -> None:
+        # What was made at start-up lives for good, and need not be searched for cycles again.
+        gc.collect()
+        gc.freeze()
         self.jobs.start()
         self._clock_guard = asyncio.create_task(self._guard_clock(), name="clock")
         store = "postgresql" if self.ctx.database.shared else f"sqlite {sqlite3.sqlite_version}"

@@ -21,7 +21,7 @@ from forgetwatch.watch.context import Context, target_duty
 from forgetwatch.words import HOUR, Reason, Role
 
 # Replies that arrive within this time share one look-up.
-_GATHER = 0.02
+_GATHER = 0.04
 _HOW = {
     Role.SEARCH: Reason.RETURNED_BY_RECALL,
     Role.GET: Reason.RETURNED_BY_GET,
