@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forgetwatch.register import COLUMNS, RegisterError, Row, read_register
+from forgetwatch.register import RegisterError, Row, read_register
+from forgetwatch.register.columns import COLUMNS
 from forgetwatch.rules.dates import DateOrder
 
 DATA = Path(__file__).parents[1] / "data"

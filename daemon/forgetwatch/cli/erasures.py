@@ -107,7 +107,12 @@ def letter(
 
 
 def _finish(erasure: Any, as_json: bool) -> NoReturn:
-    finish(erasure, as_json, _table([erasure]))
+    lines = _table([erasure])
+    if erasure["state"] not in (ErasureState.CONFIRMED, ErasureState.WITHDRAWN):
+        lines.append(f"Nothing was sent. For a draft: forgetwatch erasure letter {erasure['id']}")
+    elif erasure["state"] == ErasureState.CONFIRMED and erasure["whole_account"]:
+        lines.append(f"If its control is gone too: forgetwatch retire {erasure['target']}")
+    finish(erasure, as_json, lines)
 
 
 def _table(erasures: list[Any]) -> list[str]:

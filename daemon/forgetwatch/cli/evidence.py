@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
     from forgetwatch.rules.chain import Head
+
+_BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv"}
 
 
 def report(
@@ -39,33 +41,22 @@ def report(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> None:
     """Write a report for a request, an erasure or a period."""
+    from forgetwatch.evidence.saving import whole_file
+
     client = Client()
     number = request and locate(client, [request]).rpartition("/")[2]
-    suffix = output.suffix.lower().lstrip(".") if output else ""
-    chosen = form or (suffix if suffix in ("html", "csv") and not as_json else "json")
-    period = {"target": target, "since": since, "until": until}
-    response = client.open(
-        "GET", "/v1/report", None, format=chosen, request=number, erasure=erasure, **period
-    )
-
-    def copy(write: Callable[[bytes], object]) -> None:
+    named = _BY_SUFFIX.get(output.suffix.lower()) if output and not as_json else None
+    asked = {
+        "request": number,
+        "erasure": erasure,
+        "target": target,
+        "since": since,
+        "until": until,
+    }
+    response = client.open("GET", "/v1/report", None, format=form or named or "json", **asked)
+    with whole_file(output) if output else nullcontext(sys.stdout.buffer) as file:
         while piece := client.read(response):
-            write(piece)
-
-    if output is None:
-        return copy(sys.stdout.buffer.write)
-    # A report that was cut off must not look whole, or replace an earlier one.
-    partial = output.with_name(f".{output.name}.partial")
-    try:
-        with os.fdopen(
-            os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb"
-        ) as file:
-            copy(file.write)
-        partial.replace(output)
-    except OSError as error:
-        raise ConfigError(f"cannot write {output}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+            file.write(piece)
 
 
 def verify(
@@ -88,17 +79,16 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check a signed report offline, or else the database's history. Needs no daemon."""
-    from forgetwatch.evidence.signature import Altered, check_report
-    from forgetwatch.rules.chain import Head
+    from forgetwatch.evidence.signature import Altered
 
     if report and (against or database):
         raise Refused("invalid", "--against and --database check a database, not a report", 422)
     key = _public_key(public_key)
     try:
-        named = report or against
-        head = Head(**check_report(named.read_bytes(), key)["report"]["head"]) if named else None
-        if report is None or head is None:
-            head = _check_database(database, key, head)
+        if report:
+            head = _check_report(report, key)
+        else:
+            head = _check_database(database, key, against and _check_report(against, key))
     except Altered as altered:
         finish(
             {"valid": False, "problem": str(altered)}, as_json, [f"FAILED: {altered}"], ATTENTION
@@ -121,13 +111,28 @@ def _public_key(given: str | None) -> "Ed25519PublicKey":
     from forgetwatch.keys import Keys
 
     if given is None:
-        return parse_public_key(Keys(load_own().read_secret_key()).public_key)
+        try:
+            return parse_public_key(Keys(load_own().read_secret_key()).public_key)
+        except ConfigError as error:
+            raise ConfigError(
+                f"give --public-key, as the daemon's is not at hand ({error})"
+            ) from None
     try:
         return parse_public_key(Path(given).read_text() if os.path.lexists(given) else given)
     except (ValueError, OSError):
         raise ConfigError(
             "--public-key must be an Ed25519 key in base64, or a file that holds one"
         ) from None
+
+
+def _check_report(path: Path, key: "Ed25519PublicKey") -> "Head":
+    from forgetwatch.evidence.signature import Altered, check_report
+    from forgetwatch.rules.chain import Head
+
+    try:
+        return Head(**check_report(path.read_bytes(), key)["report"]["head"])
+    except Altered as altered:
+        raise Altered(f"{path}: {altered}") from None
 
 
 def _check_database(path: Path | None, key: "Ed25519PublicKey", earlier: "Head | None") -> "Head":
@@ -140,7 +145,8 @@ def _check_database(path: Path | None, key: "Ed25519PublicKey", earlier: "Head |
 
     async def check() -> "Head":
         location = path.absolute() if path else load_own().database_location
-        async with aclosing(Database(location, read_only=True)) as database:
-            return await audit.check(database, key, earlier)
+        database = Database(location, read_only=True)
+        async with aclosing(database), database.snapshot() as tx:
+            return await audit.check(tx, key, earlier)
 
     return asyncio.run(check())

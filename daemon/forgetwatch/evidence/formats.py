@@ -3,32 +3,36 @@
 import csv
 import io
 import json
-from collections.abc import AsyncIterator, Callable
+import re
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Literal, NamedTuple
 
 import jinja2
 
 from forgetwatch.evidence.report import Coverage, Report
 from forgetwatch.evidence.signature import SECTIONS, Part, Sealer, parts_of
+from forgetwatch.rules.dates import format_time
 from forgetwatch.rules.durations import format_duration
-from forgetwatch.views import erasures, requests
 from forgetwatch.watch.context import Context
 
 Format = Literal["html", "csv", "json"]
 
 _SENT_AT_A_TIME = 1 << 16
 _COLUMNS = (
-    *("record", "id", "target", "memory_id", "state", "reason", "outcome", "scope", "control_id"),
-    *("fresh_connection", "reads", "baseline", "baseline_rank", "checks", "longest_gap_seconds"),
-    *("sightings", "created_at", "forgotten_at", "checked_at", "sighted_at", "ended_at"),
-    *("leftover_bytes", "erasure_id", "purge", "purge_due_at", "purge_confirmed_at"),
-    *("whole_account", "memory_count", "reference", "requested_at", "due_at", "confirmed_at"),
-    *("confirmation_reference", "late", "withdrawal_reason", "note"),
+    *("record", "id", "target", "memory_id", "state", "reason", "state_at_end", "outcome"),
+    *("scope", "control_id", "fresh_connection", "reads", "baseline", "baseline_rank", "checks"),
+    *("conclusive_checks", "longest_gap_seconds", "sightings", "created_at", "forgotten_at"),
+    *("checked_at", "sighted_at", "ended_at", "leftover_bytes", "erasure_id", "purge"),
+    *("purge_due_at", "purge_confirmed_at", "whole_account", "memory_count", "reference"),
+    *("requested_at", "due_at", "confirmed_at", "confirmation_reference", "reply_digest", "late"),
+    *("withdrawn_at", "withdrawal_reason", "note"),
 )
+# A spreadsheet that splits at semicolons or tabs starts a cell after each, quoted or not.
+_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;\t]))(?=[\s"]*[=+\-@＝＋－＠])')
 
 
-async def _json(report: Report) -> AsyncIterator[str]:
-    sealer, header = Sealer(), await report.header()
+async def _json(report: Report, header: Part) -> AsyncIterator[str]:
+    sealer = Sealer()
     header["seal"] = sealer.seal("the header", header)
     yield f'{{"report": {json.dumps(header, indent=1)}'
     for section, records in zip(SECTIONS, (report.requests(), report.erasures()), strict=True):
@@ -48,13 +52,10 @@ def _cell(value: object) -> object:
         value = "; ".join(f"{name}={part}" for name, part in value.items() if part)
     elif isinstance(value, list):
         value = " ".join(value)
-    # A spreadsheet would run it as a formula.
-    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@＝＋－＠")):
-        return f"'{value}"
-    return value
+    return _BEFORE_FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
-async def _csv(report: Report) -> AsyncIterator[str]:
+async def _csv(report: Report, header: Part) -> AsyncIterator[str]:
     buffer = io.StringIO()
     writer = csv.writer(buffer, quoting=csv.QUOTE_ALL)
 
@@ -64,7 +65,6 @@ async def _csv(report: Report) -> AsyncIterator[str]:
         writer.writerow([_cell(record.get(column)) for column in _COLUMNS])
         return buffer.getvalue()
 
-    header = await report.header()
     # Without the byte order mark, Excel misreads anything but ASCII.
     yield "\ufeff" + row({column: column for column in _COLUMNS})
     async for record in report.requests():
@@ -74,6 +74,9 @@ async def _csv(report: Report) -> AsyncIterator[str]:
         )
     async for record in report.erasures():
         yield row(record | {"record": "erasure"})
+        for memory_id in record["memory_ids"] or ():
+            named = {"target": record["target"], "memory_id": memory_id, "erasure_id": record["id"]}
+            yield row(named | {"record": "erasure_memory"})
     head = header["head"]
     notes = [
         f"Generated at {header['generated_at']}",
@@ -92,19 +95,15 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_templates.filters["duration"] = format_duration
+_templates.filters |= {"duration": format_duration, "time": format_time}
 
 
-async def _html(report: Report) -> AsyncIterator[str]:
-    page = _templates.get_template("report.html").generate_async(
-        header=await report.header(), requests=report.requests(), erasures=report.erasures()
-    )
-    async for piece in page:
-        yield piece
+def _html(report: Report, header: Part) -> AsyncIterator[str]:
+    return _templates.get_template("report.html").generate_async(header=header, report=report)
 
 
 class _Form(NamedTuple):
-    write: Callable[[Report], AsyncIterator[str]]
+    write: Callable[[Report, Part], AsyncIterator[str]]
     media_type: str
 
 
@@ -115,22 +114,14 @@ FORMS: dict[Format, _Form] = {
 }
 
 
-async def stream(ctx: Context, coverage: Coverage, form: Format) -> AsyncIterator[bytes]:
-    """Refuses an unknown request or erasure now, before the first byte is due."""
-    async with ctx.database.read() as tx:
-        if coverage.request_id:
-            await requests.load(tx, coverage.request_id)
-        if coverage.erasure_id:
-            await erasures.load(tx, coverage.erasure_id)
-
-    async def pieces() -> AsyncIterator[bytes]:
-        gathered, size = [], 0
-        async with ctx.database.snapshot() as tx:
-            async for piece in FORMS[form].write(Report(ctx, tx, coverage)):
-                gathered.append(piece)
-                if (size := size + len(piece)) > _SENT_AT_A_TIME:
-                    yield "".join(gathered).encode(errors="replace")
-                    gathered, size = [], 0
-        yield "".join(gathered).encode(errors="replace")
-
-    return pieces()
+async def stream(ctx: Context, coverage: Coverage, form: Format) -> AsyncGenerator[bytes]:
+    """Any refusal comes before the first piece."""
+    gathered, size = [], 0
+    async with ctx.database.snapshot() as tx:
+        report = Report(ctx, tx, coverage)
+        async for piece in FORMS[form].write(report, await report.header()):
+            gathered.append(piece)
+            if (size := size + len(piece)) > _SENT_AT_A_TIME:
+                yield "".join(gathered).encode(errors="replace")
+                gathered, size = [], 0
+    yield "".join(gathered).encode(errors="replace")

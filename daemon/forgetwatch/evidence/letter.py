@@ -1,9 +1,10 @@
 """Drafts of the purge request and its reminder. They hold IDs and dates only."""
 
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from typing import Literal, NamedTuple
 
 from forgetwatch.errors import Refused
+from forgetwatch.rules.dates import day_of
 from forgetwatch.views.erasures import ErasureView
 from forgetwatch.words import ErasureState
 
@@ -15,6 +16,7 @@ class _Wording(NamedTuple):
     reminder: str
     account: str
     memories: str
+    wiped: str
     reference: str
 
 
@@ -46,6 +48,7 @@ Thank you.
 """,
         account="my account and all of its data.",
         memories="the memories with these IDs, and their receipts:\n\n{ids}",
+        wiped="({:,} of those that I asked about cannot be listed, as I no longer keep the IDs.)",
         reference="\nReference: {}",
     ),
     "zh-Hant": _Wording(
@@ -75,6 +78,7 @@ Thank you.
 """,
         account="我的帳號及其所有資料。",
         memories="下列 ID 的記憶及其來源紀錄：\n\n{ids}",
+        wiped="（我提出請求的記憶中，有 {:,} 筆的 ID 已不再保存，因此無法列出。）",
         reference="\n參考編號：{}",
     ),
 }
@@ -86,10 +90,13 @@ def draft(erasure: ErasureView, language: Language, zone: tzinfo) -> str:
             "erasure_closed", f"the erasure is {erasure.state}, so there is nothing to ask for"
         )
     wording = _WORDING[language]
-    ids = "\n".join(f"  {memory_id}" for memory_id in erasure.memory_ids or ())
+    named = list(erasure.memory_ids or ())
+    if wiped := erasure.memory_count - len(named):
+        named.append(wording.wiped.format(wiped))
+    ids = "\n".join(f"  {line}" for line in named)
     return (wording.reminder if erasure.state == ErasureState.OVERDUE else wording.request).format(
         what=wording.account if erasure.whole_account else wording.memories.format(ids=ids),
-        requested=datetime.fromtimestamp(erasure.requested_at, zone).date(),
-        due=datetime.fromtimestamp(erasure.due_at, zone).date(),
+        requested=day_of(erasure.requested_at, zone),
+        due=day_of(erasure.due_at, zone),
         reference=wording.reference.format(erasure.reference) if erasure.reference else "",
     )

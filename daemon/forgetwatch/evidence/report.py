@@ -1,19 +1,23 @@
 """What a report says. Its records are produced a few at a time, from one moment of the database."""
 
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, NamedTuple
 
 from forgetwatch import __version__, advice
 from forgetwatch.chunks import chunks
-from forgetwatch.evidence.signature import FORMAT, Part
+from forgetwatch.errors import Refused
+from forgetwatch.evidence import audit, checks, wording
+from forgetwatch.evidence.signature import FORMAT, Altered, Part, parse_public_key
 from forgetwatch.rules.dates import format_time
 from forgetwatch.rules.deadline import Erasure, state_of
 from forgetwatch.rules.request import Request
-from forgetwatch.store import erasures, history, requests, targets
+from forgetwatch.store import erasures, requests, targets
 from forgetwatch.store.database import Tx
 from forgetwatch.views import erasures as erasure_views
 from forgetwatch.views import requests as request_views
 from forgetwatch.views import timelines
+from forgetwatch.views.requests import RequestView
 from forgetwatch.views.timelines import Timeline
 from forgetwatch.watch.context import Context
 from forgetwatch.words import ErasureState
@@ -34,6 +38,18 @@ MEANINGS = {
         "alone: recall cannot check a purge."
     ),
 }
+_GLOSSARY = {
+    "reappeared": "The same ID was returned after the forget. Each such check is a sighting.",
+    "lookalike": "Another ID with similar content was returned.",
+    "inconclusive": "The check failed, or the control was not returned. It shows nothing.",
+    "forget_failed": "The provider refused the forget, or it did not take effect.",
+    "pending": "Not checked yet.",
+    "stopped": "The watch has ended. Nothing is known of the time since.",
+    "control": "A harmless memory that is kept in the same scope, to show that the reads work.",
+    "baseline": "Proof that the memory could be found before it was forgotten.",
+    "erasure": "A purge request to the provider, as the operator recorded it.",
+    "full page": "A search that returned as many results as it can, so more may lie beyond them.",
+}
 LIMITS = [
     "Nothing is known of the time between checks.",
     "A conversation that is already open may still hold the text. So may repository instructions "
@@ -44,13 +60,9 @@ LIMITS = [
     "Each round uses a fresh connection or process. On Linux a new local Cairn process may forward "
     "to a shared one, so this is not proof of a restart.",
     "A full paraphrase under another ID is not detected.",
+    "Times come from the daemon's own clock, and whoever holds its secret key could write another "
+    "history. A report that someone else has kept exposes any rewriting of what came before it.",
 ]
-_PURGE = {
-    ErasureState.OPEN: "requested, not confirmed",
-    ErasureState.DUE_SOON: "requested, not confirmed",
-    ErasureState.OVERDUE: "requested, overdue",
-    ErasureState.CONFIRMED: "confirmed by the provider",
-}
 
 
 class Coverage(NamedTuple):
@@ -63,73 +75,130 @@ class Coverage(NamedTuple):
     end: float | None = None
 
 
+class Place(NamedTuple):
+    """A target as it was configured for a request."""
+
+    kind: str
+    where: dict[str, Any]
+    control_id: str
+
+
+class Line(NamedTuple):
+    """What can be said of a request without reading its history."""
+
+    request: Request
+    place: Place
+    erasure: Erasure | None
+    purge: str
+
+
 class Report:
     def __init__(self, ctx: Context, tx: Tx, coverage: Coverage) -> None:
         self._ctx, self._tx, self._coverage = ctx, tx, coverage
         self.keys, self._now = ctx.keys, ctx.clock.now()
-        self._period = coverage.target, coverage.start or 0.0, coverage.end or float(2**40)
+        end = float(2**40) if coverage.end is None else coverage.end
+        self._period = coverage.target, coverage.start or 0.0, end
 
     async def header(self) -> Part:
-        covers = self._coverage._asdict()
-        covers |= {name: covers[name] and format_time(covers[name]) for name in ("start", "end")}
+        """Refuses what is unknown, and evidence that has been altered."""
+        covers = {name: one for name, one in self._coverage._asdict().items() if one is not None}
+        covers |= {name: format_time(covers[name]) for name in ("start", "end") if name in covers}
+        if "target" in covers and covers["target"] not in await targets.every(self._tx):
+            raise Refused("unknown_target", "no such target", 404)
+        try:
+            head = await audit.check(self._tx, parse_public_key(self.keys.public_key))
+        except Altered as altered:
+            raise Refused(
+                "history_altered", f"no report was made, as {altered}. Restore a backup"
+            ) from None
         return {
             "format": FORMAT,
             "version": __version__,
             "generated_at": format_time(self._now),
-            "covers": {name: value for name, value in covers.items() if value is not None},
-            "head": (await history.head(self._tx))._asdict(),
+            "covers": covers,
+            "totals": await self._totals(),
+            "head": head._asdict(),
             "public_key": self.keys.public_key,
-            "meanings": MEANINGS,
+            "meanings": MEANINGS | _GLOSSARY,
             "limits": LIMITS,
         }
 
+    async def _totals(self) -> Part:
+        recall, purge, deadlines = Counter[str](), Counter[str](), Counter[str]()
+        async for line in self.outline():
+            recall[line.request.state] += 1
+            purge[line.purge] += 1
+        async for batch in self._erasures():
+            deadlines.update(wording.erasure(self._state(one), late=one.late) for one in batch)
+        totals = {"requests": recall, "purges": purge, "erasures": deadlines}
+        return {name: dict(sorted(counts.items())) for name, counts in totals.items()}
+
+    async def outline(self) -> AsyncIterator[Line]:
+        async for lines in self._lines():
+            for line in lines:
+                yield line
+
     async def requests(self) -> AsyncIterator[Part]:
         ctx, tx = self._ctx, self._tx
-        sealed = await targets.sealed_bindings(tx)
-        places = {binding: ctx.keys.unseal(one) for binding, one in sealed.items()}
-        async for batch in self._requests():
+        async for lines in self._lines():
+            batch = [line.request for line in lines]
             views = await request_views.show(ctx, tx, batch, topics=False)
             entries = await timelines.of_requests(tx, [request.id for request in batch])
-            covering = await erasures.by_ids(tx, {r.erasure_id for r in batch if r.erasure_id})
-            for request, view in zip(batch, views, strict=True):
-                kind, place, control_id = places[request.binding]
-                record = view.model_dump(
-                    mode="json", exclude={"topic", "can_acknowledge", "next_step"}
-                )
-                yield record | {
-                    "target_kind": kind,
-                    "scope": place | (view.scope or {}),
-                    "control_id": view.control_id or control_id,
-                    "fresh_connection": True,
-                    **_checks(entries[request.id], view.run),
-                    **self._purge(kind, covering.get(request.erasure_id or 0)),
-                    "history": entries[request.id],
-                }
+            for line, view in zip(lines, views, strict=True):
+                yield self._record(line, view, entries[view.id])
 
-    async def erasures(self) -> AsyncIterator[Part]:
+    async def erasures(self, *, named: int | None = None) -> AsyncIterator[Part]:
         async for batch in self._erasures():
             for erasure in batch:
-                view = await erasure_views.show(self._ctx, self._tx, erasure, None)
-                entries = await timelines.of_erasure(self._tx, erasure.id)
-                yield view.model_dump(mode="json") | {"history": entries}
+                view = await erasure_views.show(self._ctx, self._tx, erasure, named)
+                yield view.model_dump(mode="json") | {
+                    "state": self._state(erasure),
+                    "purge": wording.erasure(self._state(erasure), late=erasure.late),
+                    "history": await timelines.of_erasure(self._tx, erasure.id),
+                }
 
-    def _purge(self, kind: str, erasure: Erasure | None) -> Part:
-        state = erasure and state_of(erasure, self._ctx.config.purge_warnings, self._now)
-        nothing = "no purge process" if kind == "cairn-local" else "no purge request"
-        late = ", late" if erasure and erasure.late else ""
-        return {
-            "purge": _PURGE[state] + late if state else nothing,
-            "purge_note": advice.NO_LOCAL_PURGE if kind == "cairn-local" else None,
+    def _state(self, erasure: Erasure) -> ErasureState:
+        return state_of(erasure, self._ctx.config.purge_warnings, self._now)
+
+    async def _lines(self) -> AsyncIterator[list[Line]]:
+        sealed = await targets.sealed_bindings(self._tx)
+        places = {binding: Place(*self.keys.unseal(one)) for binding, one in sealed.items()}
+        async for batch in self._requests():
+            covering = await erasures.by_ids(
+                self._tx, {r.erasure_id for r in batch if r.erasure_id}
+            )
+            lines = []
+            for request in batch:
+                place, erasure = places[request.binding], covering.get(request.erasure_id or 0)
+                purge = wording.purge(
+                    place.kind, request, erasure, erasure and self._state(erasure)
+                )
+                lines.append(Line(request, place, erasure, purge))
+            yield lines
+
+    def _record(self, line: Line, view: RequestView, entries: Timeline) -> Part:
+        request, place, erasure, purge = line
+        where = dict(place.where)
+        where |= where.pop("scope", {}) | (view.scope or {})
+        endings = [entry["detail"]["state"] for entry in entries if entry["kind"] == "watch_ended"]
+        confirmed_at = erasure and erasure.confirmed_at
+        return view.model_dump(mode="json", exclude={"topic", "can_acknowledge", "next_step"}) | {
+            "target_kind": place.kind,
+            "scope": where,
+            "control_id": view.control_id or place.control_id,
+            "state_at_end": endings[-1] if request.ended_at else None,
+            **checks.summary(entries, view.run, request.created_at, request.ended_at or self._now),
+            "purge": purge,
+            "purge_note": advice.NO_LOCAL_PURGE if place.kind == "cairn-local" else None,
             "purge_due_at": format_time(erasure.due_at) if erasure else None,
-            "purge_confirmed_at": format_time(erasure.confirmed_at)
-            if erasure and erasure.confirmed_at
-            else None,
+            "purge_confirmed_at": format_time(confirmed_at) if confirmed_at else None,
+            "history": entries,
         }
 
     async def _requests(self) -> AsyncIterator[Sequence[Request]]:
         tx, coverage = self._tx, self._coverage
         if coverage.request_id:
-            yield await requests.by_ids(tx, [coverage.request_id])
+            yield [await request_views.load(tx, coverage.request_id)]
         elif coverage.erasure_id:
             erasure = await erasure_views.load(tx, coverage.erasure_id)
             ids = await erasures.covered_requests(tx, erasure, self._ctx.account(erasure.target))
@@ -146,8 +215,7 @@ class Report:
     async def _erasures(self) -> AsyncIterator[Sequence[Erasure]]:
         tx, coverage = self._tx, self._coverage
         if coverage.request_id:
-            covering = (await request_views.load(tx, coverage.request_id)).erasure_id
-            yield [await erasure_views.load(tx, covering)] if covering else []
+            yield await erasures.of_request(tx, await request_views.load(tx, coverage.request_id))
         elif coverage.erasure_id:
             yield [await erasure_views.load(tx, coverage.erasure_id)]
         else:
@@ -157,14 +225,3 @@ class Report:
             ):
                 yield batch
                 after = batch[-1].id
-
-
-def _checks(entries: Timeline, current: dict[str, Any] | None) -> Part:
-    runs = [entry["detail"]["ended_run"] for entry in entries if "ended_run" in entry["detail"]]
-    runs += [current] if current else []
-    return {
-        "runs": runs,
-        "checks": sum(run["count"] for run in runs),
-        "reads": sorted({read for run in runs for read in (run["reads"] or "").split(",") if read}),
-        "longest_gap_seconds": max((run["longest_gap_seconds"] for run in runs), default=None),
-    }

@@ -83,6 +83,10 @@ def format_time(seconds: float) -> str:
     return moment.isoformat(timespec=precision).replace("+00:00", "Z")
 
 
+def day_of(seconds: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(seconds, zone).date().isoformat()
+
+
 @cache
 def _date_pattern(form: str) -> re.Pattern[str]:
     return re.compile(_WEEKDAY + form + _DATE_END, re.ASCII)

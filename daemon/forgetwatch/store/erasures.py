@@ -1,6 +1,6 @@
 """Erasures, the memories that they name, and which requests they cover."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Executable, bindparam, case, exists, func,
 
 from forgetwatch.chunks import chunks
 from forgetwatch.rules.deadline import Erasure
+from forgetwatch.rules.request import Request
 from forgetwatch.store.database import Bulk, Tx
 from forgetwatch.store.tables import erasure_items as items
 from forgetwatch.store.tables import erasures, requests
@@ -16,6 +17,7 @@ from forgetwatch.words import ErasureState
 c = erasures.c
 _ALL = select(erasures)
 _OPEN = c.confirmed_at.is_(None) & c.withdrawn_at.is_(None)
+_FORGOTTEN = func.coalesce(requests.c.forgotten_at, requests.c.created_at)
 _ADD_ITEMS = Bulk(items.insert(), ["erasure_id", "key", "sealed"])
 _NEXT_NOTICE = select(func.min(c.notice_at)).where(c.notice_at.is_not(None))
 
@@ -42,6 +44,18 @@ async def by_ids(tx: Tx, ids: Collection[int]) -> dict[int, Erasure]:
         for some in chunks(list(ids))
         for erasure in await _load(tx, _ALL.where(c.id.in_(some)))
     }
+
+
+async def every(tx: Tx) -> list[Erasure]:
+    return await _load(tx, _ALL.order_by(c.id))
+
+
+async def of_request(tx: Tx, request: Request) -> list[Erasure]:
+    """The one that covers it now, and all that have named it."""
+    naming = select(items.c.erasure_id).where(items.c.key == request.key)
+    return await _load(
+        tx, _ALL.where(c.id.in_(naming) | (c.id == request.erasure_id)).order_by(c.id)
+    )
 
 
 async def find(tx: Tx, target: str, requested_at: float, reference: str | None) -> list[Erasure]:
@@ -143,6 +157,12 @@ async def drop_unwatched_items(tx: Tx, erasure_id: int) -> int:
     return await tx.run(items.delete().where(items.c.erasure_id == erasure_id, ~watched))
 
 
+async def has_private_requests(tx: Tx, target: str) -> bool:
+    return bool(
+        await tx.value(select(exists().where(requests.c.target == target, requests.c.private)))
+    )
+
+
 def _covered_by(erasure: Erasure, account: Collection[str]) -> ColumnElement[bool]:
     if erasure.whole_account:
         return requests.c.target.in_(account)
@@ -153,10 +173,16 @@ async def covered_requests(tx: Tx, erasure: Erasure, account: Collection[str]) -
     found = select(requests.c.id).where(_covered_by(erasure, account))
     if erasure.whole_account and erasure.confirmed_at is not None:
         found = found.where(erasure.confirmed_at >= _FORGOTTEN)
-    return sorted(row.id for row in await tx.rows(found))
+    # Only this still ties a request to it once the ID is wiped, or the target has left the config.
+    pointing = select(requests.c.id).where(requests.c.erasure_id == erasure.id)
+    return sorted(row.id for row in await tx.rows(found.union(pointing)))
 
 
-_FORGOTTEN = func.coalesce(requests.c.forgotten_at, requests.c.created_at)
+async def release(tx: Tx, erasure_id: int, account_of: Callable[[str], Collection[str]]) -> None:
+    """Find other cover for every request that points at a withdrawn erasure."""
+    pointing = requests.c.erasure_id == erasure_id
+    for row in await tx.rows(select(requests.c.target).where(pointing).distinct()):
+        await _cover(tx, account_of(row.target), pointing & (requests.c.target == row.target))
 
 
 async def update_cover(tx: Tx, erasure: Erasure, account: Collection[str]) -> None:
@@ -170,17 +196,16 @@ async def cover(tx: Tx, account: Collection[str], keys: Sequence[bytes]) -> None
 
 
 async def _cover(tx: Tx, account: Collection[str], which: ColumnElement[bool]) -> None:
-    """Point each request at an erasure that covers it: an open one if there is any."""
+    """Point each request at an erasure that covers it: an open one if any, and the first due."""
 
     def naming(condition: ColumnElement[bool]) -> Any:
-        named = select(func.max(c.id)).join_from(items, erasures, items.c.erasure_id == c.id)
-        return named.where(items.c.key == requests.c.key, condition).scalar_subquery()
+        named = select(c.id).join_from(items, erasures, items.c.erasure_id == c.id)
+        named = named.where(items.c.key == requests.c.key, condition)
+        return named.order_by(c.due_at, c.id).limit(1).scalar_subquery()
 
-    whole = await _load(
-        tx,
-        _ALL.where(c.target.in_(account), c.whole_account == true(), c.withdrawn_at.is_(None)),
-    )
-    open_whole = max((erasure.id for erasure in whole if erasure.is_open), default=None)
+    standing = (c.target.in_(account), c.whole_account == true(), c.withdrawn_at.is_(None))
+    whole = await _load(tx, _ALL.where(*standing).order_by(c.due_at, c.id))
+    open_whole = next((erasure.id for erasure in whole if erasure.is_open), None)
     # A memory forgotten after the account was erased is a new row at the provider.
     confirmed_whole = [
         case((erasure.confirmed_at >= _FORGOTTEN, erasure.id), else_=null())

@@ -24,8 +24,9 @@ async def end(changes: Changes, batch: Sequence[Request], reason: Reason) -> Non
         changes.edit(request)
         subject = ctx.subject(request)
         anchors += fingerprints.anchors(request, subject)
-        kept = Subject(subject.memory_id, scope=subject.scope, control_id=subject.control_id)
-        request.sealed = ctx.keys.seal(Subject(None) if ctx.hides_id(request) else kept)
+        memory_id = None if ctx.hides_id(request) else subject.memory_id
+        kept = Subject(memory_id, scope=subject.scope, control_id=subject.control_id)
+        request.sealed = ctx.keys.seal(kept)
         changes.note(rules.end_watch(request, reason, changes.now))
     await lookalikes.drop_anchors(tx, anchors)
     # With the secret key, a keyed digest of an ID that gives content away could confirm a guess.

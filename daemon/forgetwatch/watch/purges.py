@@ -9,7 +9,7 @@ from forgetwatch.alerts import raising
 from forgetwatch.errors import Refused
 from forgetwatch.rules import deadline
 from forgetwatch.rules.chain import Entry
-from forgetwatch.rules.dates import format_time
+from forgetwatch.rules.dates import day_of, format_time
 from forgetwatch.rules.deadline import Erasure
 from forgetwatch.store import erasures, outbox, targets
 from forgetwatch.store.outbox import About
@@ -98,8 +98,16 @@ async def _name_memories(changes: Changes, erasure: Erasure, memory_ids: Sequenc
     await erasures.add_items(tx, erasure.id, sealed)
     await erasures.save(tx, erasure)
     await erasures.cover(tx, ctx.account(target), list(sealed))
-    digest = None if ctx.hides_ids(target) else ctx.keys.digest(sorted(key.hex() for key in sealed))
+    private = await _has_private_ids(changes, target)
+    digest = None if private else ctx.keys.digest(sorted(key.hex() for key in sealed))
     changes.note(_entry(erasure, "erasure_covers", memories=len(sealed), digest=digest))
+
+
+async def _has_private_ids(changes: Changes, target: str) -> bool:
+    """Once a target has left the config, only its requests can tell."""
+    if target in changes.ctx.setups:
+        return changes.ctx.hides_ids(target)
+    return await erasures.has_private_requests(changes.tx, target)
 
 
 async def confirm(
@@ -107,15 +115,29 @@ async def confirm(
 ) -> None:
     async with changing(ctx, actor) as changes:
         erasure = await load(changes.tx, erasure_id)
-        if erasure.confirmation == reference and erasure.withdrawn_at is None:
-            return
-        if not erasure.is_open:
-            raise Refused("erasure_closed", "the erasure is already confirmed or withdrawn")
         require_past("confirmed_at", at, changes.now)
-        # A bare date stands for the start of a day on which the request may also have been sent.
-        if at is not None and at < erasure.requested_at - DAY:
-            raise Refused("before_request", "confirmed_at is before the purge was requested", 422)
-        erasure.confirmed_at = max(changes.now if at is None else at, erasure.requested_at)
+        if at is not None:
+            # A bare date is the start of a day on which the request may also have been sent.
+            zone = ctx.config.time_zone
+            if day_of(at, zone) < day_of(erasure.requested_at, zone):
+                raise Refused(
+                    "before_request", "confirmed_at is before the purge was requested", 422
+                )
+            at = max(at, erasure.requested_at)
+        if not erasure.is_open:
+            repeated = (
+                reference == erasure.confirmation
+                and at in (None, erasure.confirmed_at)
+                and digest in (None, erasure.reply_digest)
+            )
+            if repeated and erasure.withdrawn_at is None:
+                return
+            raise Refused(
+                "erasure_closed",
+                "the erasure is already confirmed or withdrawn; "
+                "to correct it, withdraw it and record it again",
+            )
+        erasure.confirmed_at = max(changes.now, erasure.requested_at) if at is None else at
         erasure.confirmation, erasure.reply_digest = reference, digest
         changes.note(
             _entry(
@@ -144,10 +166,14 @@ async def _close(changes: Changes, erasure: Erasure, reason: Reason) -> None:
     ctx, tx = changes.ctx, changes.tx
     erasure.notice_at = None
     await erasures.save(tx, erasure)
-    await erasures.update_cover(tx, erasure, ctx.account(erasure.target))
+    if erasure.withdrawn_at is None:
+        await erasures.update_cover(tx, erasure, ctx.account(erasure.target))
+    else:
+        await erasures.release(tx, erasure.id, ctx.account)
     for alert in (AlertType.DUE_SOON, AlertType.OVERDUE):
         await _resolve(changes, erasure, alert, reason)
-    if ctx.hides_ids(erasure.target) and await erasures.drop_unwatched_items(tx, erasure.id):
+    private = await _has_private_ids(changes, erasure.target)
+    if private and await erasures.drop_unwatched_items(tx, erasure.id):
         await changes.wiped()
 
 
