@@ -25,7 +25,7 @@ def _take_config(arguments: list[str]) -> list[str]:
         name, joined, value = argument.partition("=")
         if name == "--config" and (joined or place + 1 < len(arguments)):
             os.environ["FORGETWATCH_CONFIG"] = value if joined else arguments[place + 1]
-            return arguments[:place] + arguments[place + (1 if joined else 2) :]
+            return arguments[:place] + _take_config(arguments[place + (1 if joined else 2) :])
     return arguments
 
 

@@ -31,7 +31,6 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
-    # typer's own tracebacks can show local variables, and with them a topic or a token.
     pretty_exceptions_enable=False,
     epilog="Exit codes: 0 fine, 1 needs attention, 2 bad usage or config, 3 could not tell.",
 )
@@ -88,26 +87,33 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "move-state": daemon.move_state,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    # Left to itself, typer cuts a summary short instead of wrapping it.
+    app.command(_name, short_help=(_command.__doc__ or "").partition(". ")[0].rstrip("."))(_command)
 app.add_typer(erasures.app, name="erasure")
 
 
 def run(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="forgetwatch")
-    except (Refused, ConfigError, Unreachable, StoreUnavailable) as error:
-        if isinstance(error, Refused):
-            name = error.code
-            code = {409: ATTENTION, 424: COULD_NOT_TELL}.get(
-                error.status, USAGE if error.status < 500 else COULD_NOT_TELL
-            )
-        else:
-            name, code = (
-                ("config", USAGE)
-                if isinstance(error, ConfigError)
-                else ("unavailable", COULD_NOT_TELL)
-            )
+    except Exception as error:
+        name, detail, code = _explain(error)
         if "--json" in arguments:
-            print(json.dumps({"error": name, "detail": str(error)}))
-        say(f"error: {error}", error=True)
+            print(json.dumps({"error": name, "detail": detail}))
+        say(f"error: {detail}", error=True)
         sys.exit(code)
+
+
+def _explain(error: Exception) -> tuple[str, str, int]:
+    if isinstance(error, Refused):
+        if error.status == 424 or error.status >= 500:
+            return error.code, str(error), COULD_NOT_TELL
+        return error.code, str(error), ATTENTION if error.status == 409 else USAGE
+    if isinstance(error, ConfigError):
+        return "config", str(error), USAGE
+    if isinstance(error, Unreachable | StoreUnavailable):
+        return "unavailable", str(error), COULD_NOT_TELL
+    from forgetwatch.logs import describe
+
+    # Python's own ending would print a message that may quote a reply, and exit 1 as for a finding.
+    where = json.dumps(describe(error))
+    return "internal_error", f"forgetwatch failed; please report this: {where}", COULD_NOT_TELL

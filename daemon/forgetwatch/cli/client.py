@@ -13,6 +13,10 @@ from forgetwatch.config import file
 from forgetwatch.errors import ConfigError, Refused
 
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_KINDS: dict[str, type[http.client.HTTPConnection]] = {
+    "http": http.client.HTTPConnection,
+    "https": http.client.HTTPSConnection,
+}
 
 
 class Unreachable(Exception):
@@ -71,20 +75,17 @@ class Client:
     def __init__(self, timeout: float | None = 600) -> None:
         token, self._prefix = os.environ.get("FORGETWATCH_TOKEN", "").strip(), ""
         if url := os.environ.get("FORGETWATCH_URL"):
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.netloc:
-                raise ConfigError("FORGETWATCH_URL must be an http:// or https:// URL")
-            kind = (
-                http.client.HTTPSConnection
-                if parts.scheme == "https"
-                else http.client.HTTPConnection
-            )
-            self._connection, self._prefix = (
-                kind(parts.netloc, timeout=timeout),
-                parts.path.rstrip("/"),
-            )
+            try:
+                parts = urlsplit(url)
+                self._connection = _KINDS[parts.scheme](parts.netloc, timeout=timeout)
+                if not parts.hostname or parts.port == 0 or parts.username:
+                    raise ValueError
+            except (KeyError, ValueError, http.client.InvalidURL):
+                raise ConfigError("FORGETWATCH_URL must be like http://host:9860") from None
+            self._prefix = parts.path.rstrip("/")
         else:
             self._connection = Settings().connection(timeout)
+        self.address = f"{self._connection.host}:{self._connection.port}"
         user = os.environ.get("SUDO_USER") or os.environ.get("USER", "")
         self._headers = {
             "authorization": f"Bearer {token or Settings().token()}",
@@ -104,7 +105,12 @@ class Client:
         response, answer = self.open(method, path, body, **query), b""
         while piece := self.read(response):
             answer += piece
-        return json.loads(answer or "null")
+        try:
+            return json.loads(answer or "null")
+        except ValueError:
+            raise Unreachable(
+                f"the answer from {self.address} was cut off, or is not from forgetwatch"
+            ) from None
 
     def read(self, response: http.client.HTTPResponse) -> bytes:
         try:
@@ -127,9 +133,28 @@ class Client:
             response = connection.getresponse()
             if response.status < 300:
                 return response
-            problem = json.loads(response.read())
-            raise Refused(problem["error"], problem["detail"], response.status)
-        except (OSError, http.client.HTTPException, ValueError, KeyError, TypeError) as error:
+            problem = response.read()
+        except ConnectionRefusedError:
+            raise Unreachable(
+                f"no daemon is listening at {self.address}: see `forgetwatch run`"
+            ) from None
+        except (OSError, http.client.HTTPException, ValueError) as error:
             cause = getattr(error, "strerror", None) or type(error).__name__
-            place = f"{connection.host}:{connection.port}"
-            raise Unreachable(f"no answer from the daemon at {place} ({cause})") from None
+            doubt = "" if method == "GET" else ". It may have acted: see `forgetwatch list`"
+            raise Unreachable(
+                f"no answer from the daemon at {self.address} ({cause}){doubt}"
+            ) from None
+        raise self._refusal(response.status, problem)
+
+    def _refusal(self, status: int, body: bytes) -> Exception:
+        try:
+            problem = json.loads(body)
+            code, detail = problem["error"], problem["detail"]
+        except (ValueError, KeyError, TypeError):
+            return Unreachable(f"{self.address} answered HTTP {status}, and not as forgetwatch")
+        if status == 401:
+            detail = (
+                f"the daemon at {self.address} rejected the API token. "
+                "Check FORGETWATCH_TOKEN, and that this is the config that it runs on"
+            )
+        return Refused(code, detail, status)

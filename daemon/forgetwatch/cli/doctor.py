@@ -8,7 +8,7 @@ import typer
 from forgetwatch import advice
 from forgetwatch.cli.client import Client, Unreachable
 from forgetwatch.cli.output import ATTENTION, FINE, Json, finish
-from forgetwatch.cli.status import describe_pass
+from forgetwatch.cli.status import describe_pass, provider_pause
 from forgetwatch.config import file
 from forgetwatch.errors import ConfigError, Failure, Refused
 from forgetwatch.words import Reason
@@ -41,10 +41,20 @@ def doctor(
         raise ConfigError(f"the config has no target named {target}")
     checks, running = [Check("ok", "config", str(file.find()))], {}
     try:
-        running = {one["name"]: one for one in Client(30).get("/v1/status")["targets"]}
-        checks.append(Check("ok", "daemon", f"answers on {config.listen}"))
-    except (Unreachable, Refused, ConfigError) as error:
-        checks.append(Check("note", "daemon", str(error), "Start it with `forgetwatch run`."))
+        client = Client(30)
+        running = {
+            one["name"]: one for one in client.get("/v1/status")["targets"] if one["configured"]
+        }
+        checks.append(Check("ok", "daemon", f"answers on {client.address}"))
+        checks += [
+            Check("failed", name, "the daemon has not loaded it", "Reload the daemon with SIGHUP.")
+            for name in setups
+            if name not in running and target in (None, name)
+        ]
+    except Unreachable as error:
+        checks.append(Check("note", "daemon", str(error)))
+    except (Refused, ConfigError) as error:
+        checks.append(Check("failed", "daemon", str(error)))
     if not setups:
         checks.append(
             Check("failed", "targets", "none in the config", "Add one with `forgetwatch init`.")
@@ -91,17 +101,12 @@ def _about_target(setup: "Setup", status: Any) -> Iterator[Check]:
     from forgetwatch.rules.budget import pass_seconds
 
     target, gap = setup.target, setup.target.config.schedule[-1]
-    if (
-        status
-        and status["paused_until"]
-        and status["problem"] in (Reason.QUOTA, Reason.RATE_LIMITED)
-    ):
-        detail = f"{status['problem']}: no recall until {status['paused_until']}"
-        yield Check("failed", target.name, detail, advice.for_problem(Reason(status["problem"])))
+    if pause := provider_pause(status):
+        yield Check("failed", target.name, pause, advice.for_problem(Reason(status["problem"])))
     else:
         yield from prove_control(target)
     yield from _about_tombstones(target)
-    if not (status and status["configured"]):
+    if not status:
         status = {
             "pass_seconds": pass_seconds(1, gap, target.cost, setup.cap, 0),
             "scheduled_gap_seconds": gap,
@@ -126,7 +131,7 @@ def _about_tombstones(target: "Target") -> Iterator[Check]:
             found = cairn_tombstones.forgotten(
                 target.installation().database, target.config.control.id
             )
-            yield Check("ok", subject, f"{len(found):,} forgets are in the store")
+            yield Check("ok", subject, f"readable; forgotten so far: {len(found):,}")
         except cairn_tombstones.Unreadable as error:
             yield Check("note", subject, str(error), "Track forgets by hand or with the hook.")
         except Failure:

@@ -29,7 +29,9 @@ def finish(result: Any, as_json: bool, lines: Iterable[str], code: int = FINE) -
 
 
 def table(rows: Sequence[Sequence[object]]) -> list[str]:
-    cells = [["-" if cell is None else str(cell) for cell in row] for row in rows]
+    cells = [
+        ["-" if cell is None else str(cell).replace("\n", "\\n") for cell in row] for row in rows
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 

@@ -20,9 +20,10 @@ from forgetwatch.cli.output import (
     when,
 )
 from forgetwatch.errors import Refused
-from forgetwatch.words import State
+from forgetwatch.words import Outcome, State
 
 _CODES = {
+    State.PENDING: COULD_NOT_TELL,
     State.FORGET_FAILED: ATTENTION,
     State.REAPPEARED: ATTENTION,
     State.LOOKALIKE: ATTENTION,
@@ -62,7 +63,7 @@ def forget(
     own = _own_scope(scope, control_id, control_topic)
     body = {"target": target, "memory_id": memory_id, "topic": topic, "force": force, **own}
     request = client.post("/v1/requests", action="forget", **body)
-    _finish(request, as_json, ATTENTION if request["outcome"] == "refused" else None)
+    _finish(request, as_json, ATTENTION if request["outcome"] == Outcome.REFUSED else None)
 
 
 def track(
@@ -75,7 +76,7 @@ def track(
     control_topic: ControlTopic = None,
     as_json: Json = False,
 ) -> None:
-    """Watch a memory that was forgotten elsewhere."""
+    """Watch a memory that was forgotten elsewhere. Its first check follows at once."""
     own = _own_scope(scope, control_id, control_topic)
     body = {"target": target, "memory_id": memory_id, "topic": topic, "forgotten_at": forgotten_at}
     _finish(Client().post("/v1/requests", action="track", **body, **own), as_json, FINE)
@@ -84,12 +85,16 @@ def track(
 def list_requests(
     target: Annotated[str | None, typer.Option(help="Only this target's.")] = None,
     state: Annotated[State | None, typer.Option(help="Only those in this state.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=1000)] = 50,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many to show.")] = 50,
     cursor: Annotated[str | None, typer.Option(help="Where the previous page ended.")] = None,
     as_json: Json = False,
 ) -> None:
     """List requests, newest first."""
-    page = Client().get("/v1/requests", target=target, state=state, limit=limit, cursor=cursor)
+    client = Client()
+    page = client.get("/v1/requests", target=target, state=state, limit=limit, cursor=cursor)
+    if target and not page["items"]:
+        # An empty list for a mistyped name would read as good news.
+        status_of(client, target, configured=False)
     rows = [
         (
             one["id"],
@@ -102,11 +107,8 @@ def list_requests(
         for one in page["items"]
     ]
     more = [f"More: --cursor {page['next']}"] if page["next"] else []
-    finish(
-        page,
-        as_json,
-        table([("REQUEST", "TARGET", "MEMORY", "STATE", "REASON", "CHECKED"), *rows]) + more,
-    )
+    head = ("REQUEST", "TARGET", "MEMORY", "STATE", "REASON", "CHECKED")
+    finish(page, as_json, table([head, *rows]) + more if rows else ["No requests."])
 
 
 def show(which: Which, as_json: Json = False) -> None:
@@ -143,8 +145,13 @@ def ack(
     """Acknowledge a sighting after a clean check, or accept a request's lookalikes."""
     client = Client()
     if not every:
-        request = client.post(f"{locate(client, which)}/ack")
+        path = locate(client, which)
+        if client.get(path)["state"] not in (State.REAPPEARED, State.LOOKALIKE):
+            say("note: it has no sighting or lookalike to acknowledge", error=True)
+        request = client.post(f"{path}/ack")
         _finish(request, as_json, ATTENTION if request["state"] == State.LOOKALIKE else FINE)
+    if len(which) != 1:
+        raise Refused("invalid", "with --all, name one target", 422)
     done = client.post(f"/v1/targets/{quote(which[0], safe='')}/ack")
     line = f"{done['acknowledged']:,} acknowledged; {done['not_clean_yet']:,} await a clean check"
     finish(done, as_json, [line], ATTENTION if done["not_clean_yet"] else FINE)
@@ -158,11 +165,12 @@ def topic(
 ) -> None:
     """Give a request a new topic. The old baseline does not vouch for it."""
     client = Client()
-    _finish(
-        client.call("PATCH", locate(client, arguments[:-1]), {"topic": arguments[-1]}),
-        as_json,
-        FINE,
-    )
+    try:
+        path = locate(client, arguments[:-1])
+    except Refused as refused:
+        hint = "Put a topic of several words in quotes"
+        raise Refused(refused.code, f"{refused}. {hint}", refused.status) from None
+    _finish(client.call("PATCH", path, {"topic": arguments[-1]}), as_json, FINE)
 
 
 def stop(
@@ -175,8 +183,9 @@ def stop(
     _finish(client.post(f"{locate(client, which)}/stop", force=force), as_json)
 
 
-def status_of(client: Client, target: str) -> Any:
-    known = {one["name"]: one for one in client.get("/v1/status")["targets"] if one["configured"]}
+def status_of(client: Client, target: str, *, configured: bool = True) -> Any:
+    every = client.get("/v1/status")["targets"]
+    known = {one["name"]: one for one in every if one["configured"] or not configured}
     if target not in known:
         raise Refused(
             "unknown_target", f"no such target; the config has: {', '.join(known) or 'none'}", 404
@@ -186,18 +195,16 @@ def status_of(client: Client, target: str) -> Any:
 
 def locate(client: Client, which: list[str]) -> str:
     if len(which) not in (1, 2):
-        raise Refused("invalid", f"name a request. {_WHICH}", 422)
+        raise Refused("invalid", "name a request by number, by memory ID, or by target and ID", 422)
     if len(which) == 1 and which[0].isascii() and which[0].isdecimal() and len(which[0]) < 18:
         return f"/v1/requests/{which[0]}"
     target = which[0] if len(which) == 2 else None
     found = client.get("/v1/requests", memory_id=which[-1], target=target)["items"]
-    if len(found) != 1:
-        cause = (
-            "several targets watch that ID: name the target too"
-            if found
-            else "no request has that memory ID"
-        )
-        raise Refused("unknown_request", cause, 404)
+    if len(found) > 1:
+        raise Refused("unknown_request", "several targets watch that ID: name the target too", 404)
+    if not found:
+        where = f" on a target named {target}" if target else ""
+        raise Refused("unknown_request", f"no request has that memory ID{where}", 404)
     return f"/v1/requests/{found[0]['id']}"
 
 
@@ -225,7 +232,11 @@ def _finish(request: Any, as_json: bool, code: int | None = None) -> NoReturn:
 
 def _summary(detail: dict[str, Any]) -> str:
     hidden = ("ended_run", "binding", "memory", "alert")
-    return " ".join(f"{name}={value}" for name, value in detail.items() if name not in hidden)
+    return " ".join(
+        f"{name}={value}"
+        for name, value in detail.items()
+        if name not in hidden and value is not None
+    )
 
 
 def _lines(request: Any) -> Iterator[str]:
@@ -234,6 +245,7 @@ def _lines(request: Any) -> Iterator[str]:
     run, residue = request["run"], request["residue"]
     rows = [
         ("memory", request["memory_id"]),
+        ("topic", request["topic"]),
         ("forget outcome", request["outcome"]),
         (
             "baseline",

@@ -18,6 +18,13 @@ def status(as_json: Json = False) -> None:
     finish(shown, as_json, _lines(shown, code), code)
 
 
+def provider_pause(target: Any) -> str | None:
+    """In words, if the provider has asked to be left alone. Commands keep to that too."""
+    if target and target["paused_until"] and target["problem"] in ("quota", "rate_limited"):
+        return f"{target['problem']}: no recall until {when(target['paused_until'])}"
+    return None
+
+
 def describe_pass(target: Any) -> str:
     real, planned = (
         format_duration(target[key]) for key in ("pass_seconds", "scheduled_gap_seconds")
@@ -31,14 +38,11 @@ def _lines(shown: Any, code: int) -> Iterator[str]:
     for one in shown["findings"]:
         subject = f"{one['subject']}: " if one["subject"] else ""
         yield f"{_MARKS[one['level']]} {subject}{one['message']}. {one['next_step']}"
+    if not shown["targets"]:
+        yield "There are no targets: add one with `forgetwatch init`."
     for target in shown["targets"]:
-        mark = (
-            ", retired"
-            if target["retired"]
-            else ""
-            if target["configured"]
-            else ", not in this config"
-        )
+        mark = "" if target["configured"] else ", not in this config"
+        mark = ", retired" if target["retired"] else mark
         yield f"\n{target['name']} ({target['kind']}{mark})"
         cap = target["daily_calls"]
         rows = [

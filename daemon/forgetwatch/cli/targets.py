@@ -30,4 +30,4 @@ def dismiss(target: TargetName, as_json: Json = False) -> None:
 
 def _act(target: str, action: str, as_json: bool, **body: object) -> NoReturn:
     done = Client(timeout=None).post(f"/v1/targets/{quote(target, safe='')}/{action}", **body)
-    finish(done, as_json, [f"{count:,} {what}" for what, count in done.items()])
+    finish(done, as_json, [f"{target}: {count:,} {what}" for what, count in done.items()])

@@ -50,7 +50,7 @@ def target(name: str, values: Mapping[str, object]) -> str:
 def _toml(value: object) -> str:
     if isinstance(value, dict):
         pairs = (
-            f"{key if key.isidentifier() else _toml(key)} = {_toml(part)}"
+            f"{key if key.isascii() and key.isidentifier() else _toml(key)} = {_toml(part)}"
             for key, part in value.items()
         )
         return f"{{ {', '.join(pairs)} }}"

@@ -9,7 +9,7 @@ from forgetwatch.errors import Failure
 from forgetwatch.rounds import round as rounds
 from forgetwatch.rounds.proving import on_each_read
 from forgetwatch.rounds.reader import Reader
-from forgetwatch.rules.request import Subject
+from forgetwatch.rules.request import Subject, why_still_there
 from forgetwatch.rules.verdict import judge
 from forgetwatch.targets.base import Probe
 from forgetwatch.words import Outcome, Reason, State
@@ -39,11 +39,8 @@ async def run(fresh: Callable[[], AbstractAsyncContextManager[Reader]]) -> Resul
             for word, text in _INVENTED:
                 topic = f"{word} {secrets.token_hex(4)}"
                 probe = Probe(f"forgetwatch-drill-{secrets.token_hex(4)}", topic)
-                probes.append(
-                    probe._replace(
-                        memory_id=await reader.connection.remember(text.format(topic), probe)
-                    )
-                )
+                memory_id = await reader.connection.remember(text.format(topic), probe)
+                probes.append(probe._replace(memory_id=memory_id))
                 result.forgotten_id = probes[0].memory_id
             doomed, kept = probes
             result.kept_id = kept.memory_id
@@ -57,14 +54,11 @@ async def run(fresh: Callable[[], AbstractAsyncContextManager[Reader]]) -> Resul
         result.reason = failure.reason
         return result
     async with fresh() as reader:
-        seen = (
-            await rounds.run(
-                reader, [Subject(doomed.memory_id, doomed.topic, None, kept.memory_id, kept.topic)]
-            )
-        ).seen[0]
+        subject = Subject(doomed.memory_id, doomed.topic, None, kept.memory_id, kept.topic)
+        seen = (await rounds.run(reader, [subject])).seen[0]
     result.state, result.reason = judge(seen, baseline=True)
     if seen.returned:
         believed = result.outcome == Outcome.FORGOTTEN
         result.state = State.REAPPEARED if believed else State.FORGET_FAILED
-        result.reason = Reason.NEVER_GONE if believed else Reason.FORGET_UNCONFIRMED
+        result.reason = Reason.NEVER_GONE if believed else why_still_there(result.outcome)
     return result

@@ -146,11 +146,13 @@ class _Connection:
         result = await self._connected().call("recall_memory", arguments)
         payload = _payload(result)
         reply = cairn_replies.hosted_recall(payload)
-        if result.is_error or dig(payload, "error") is not None:
+        if result.is_error:
             spent = self._quota(payload, {})
             if not spent and any("quota" in text.lower() for text in result.texts):
                 spent = Failure(Reason.QUOTA, _RESET_UNKNOWN)
             reply.failure = spent or Failure(Reason.PROVIDER_ERROR)
+        elif dig(payload, "error") is not None:
+            reply.failure = Failure(Reason.UNREADABLE_REPLY)
         return reply
 
     async def _session_start(self) -> Reply:

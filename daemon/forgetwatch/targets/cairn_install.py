@@ -10,6 +10,7 @@ from forgetwatch.errors import Failure
 from forgetwatch.words import Reason
 
 _LARGEST_RECORD = 64 << 10
+_CUT_OVER = "cairn-capture-"
 
 
 class Installation(NamedTuple):
@@ -29,7 +30,9 @@ def default_home() -> Path:
 
 
 def from_command(command: list[str]) -> Installation:
-    return Installation(command, Path(command[command.index("--db") + 1]).absolute())
+    database = Path(command[command.index("--db") + 1]).absolute()
+    # Only a cutover names a database so.
+    return Installation(command, database, database.name.startswith(_CUT_OVER))
 
 
 def from_record(home: Path) -> Installation:
@@ -44,7 +47,7 @@ def from_record(home: Path) -> Installation:
         if moved := _has_cut_over(home, record):
             digest = hashlib.sha256(record["database"]["path"].encode()).hexdigest()
             attempt = record["migration"]["cutover"]["attemptId"]
-            database = database.with_name(f"cairn-capture-{digest}-{attempt}.sqlite")
+            database = database.with_name(f"{_CUT_OVER}{digest}-{attempt}.sqlite")
             engine = record["migration"]["targetEngineId"]
             program = "cairn-memory-core-local-candidate/packaging/core-local/cli.mjs"
         executable = home / "engine" / engine / "app/node_modules" / program

@@ -1,15 +1,18 @@
 """A forget: take the baseline, store the intent, forget, store the outcome, check at once."""
 
+from contextlib import ExitStack
+
 from forgetwatch import advice
 from forgetwatch.errors import Failure, Refused
 from forgetwatch.logs import log
 from forgetwatch.rounds import baseline
 from forgetwatch.rounds.baseline import Found
+from forgetwatch.rounds.reader import Reader
 from forgetwatch.rules import request as rules
 from forgetwatch.rules.request import Request, Subject
 from forgetwatch.rules.topic import repeats
 from forgetwatch.store import erasures, lookalikes, requests
-from forgetwatch.targets.base import Connection, Probe
+from forgetwatch.targets.base import Probe
 from forgetwatch.watch import fingerprints, intake, leftovers
 from forgetwatch.watch.changes import changing
 from forgetwatch.watch.context import Context, Setup
@@ -30,38 +33,37 @@ async def forget(
             "cannot_forget", "this target has no forget call: delete it there, then track it", 422
         )
     key = ctx.keys.memory_key(watcher.name, given.memory_id or "")
-    # Two writers on one file have been seen to undo each other's deletes.
-    async with ctx.locks[f"forget:{setup.account[0]}"]:
-        async with changing(ctx, actor) as changes:
-            await intake.require_active(changes, setup)
-            known = next(iter(await requests.by_keys(changes.tx, [key])), None)
-        subject = _with_known(given, ctx.subject(known)) if known and not known.ended_at else given
-        probe = Probe(subject.memory_id or "", subject.topic, subject.scope)
-        async with watcher.reading(setup) as (reader, _):
-            found = await baseline.take(reader, probe)
-            await watcher.matcher.flush()
-            if subject.topic and repeats(subject.topic, found.text):
-                if given.topic:
-                    raise intake.topic_repeats_text()
-                subject, found = (
-                    subject._replace(topic=rules.DROPPED),
-                    found._replace(baseline=None),
-                )
-            if not (found.baseline or known or force):
-                raise _no_baseline(found, subject)
-            request, created = await _store_intent(ctx, setup, actor, key, subject, found)
-            try:
-                outcome, problem = await _call(reader.connection, probe)
+    with ExitStack() as under_way:
+        # Two writers on one file have been seen to undo each other's deletes.
+        async with ctx.locks[f"forget:{setup.account[0]}"]:
+            async with changing(ctx, actor) as changes:
+                await intake.require_active(changes, setup)
+                known = next(iter(await requests.by_keys(changes.tx, [key])), None)
+            subject = given
+            if known and not known.ended_at:
+                subject = _with_known(given, ctx.subject(known))
+            probe = Probe(subject.memory_id or "", subject.topic, subject.scope)
+            async with watcher.reading(setup) as (reader, _):
+                found = await baseline.take(reader, probe)
+                await watcher.matcher.flush()
+                if subject.topic and repeats(subject.topic, found.text):
+                    if given.topic:
+                        raise intake.topic_repeats_text()
+                    subject = subject._replace(topic=rules.DROPPED)
+                    found = found._replace(baseline=None)
+                if not (found.baseline or known or force):
+                    raise _no_baseline(found, subject)
+                request, created = await _store_intent(ctx, setup, actor, key, subject, found)
+                # Scheduled rounds pass it over until this ends, however it ends.
+                ctx.forgetting.add(request.id)
+                under_way.callback(ctx.forgetting.discard, request.id)
+                outcome, problem = await _call(reader, probe)
                 request = await _store_outcome(ctx, setup, actor, request.id, outcome, problem)
-            except BaseException:
-                ctx.forgetting.discard(request.id)
-                raise
-    log.info("forget", target=watcher.name, request=request.id, outcome=outcome, problem=problem)
-    try:
+        log.info(
+            "forget", target=watcher.name, request=request.id, outcome=outcome, problem=problem
+        )
         if request.state != State.FORGET_FAILED:
             await watcher.check(request.id)
-    finally:
-        ctx.forgetting.discard(request.id)
     if found.text and request.state != State.FORGET_FAILED:
         await leftovers.scan_and_record(ctx, setup.target, actor, request.id, found.text)
     return Taken(request, created)
@@ -122,14 +124,15 @@ async def _store_intent(
         changes.note(rules.begin_forget(request, now + _SETTLE_AFTER))
         await changes.save()
         await erasures.cover(tx, setup.account, [key])
-    ctx.forgetting.add(request.id)
     return Taken(request, not known)
 
 
-async def _call(connection: Connection, probe: Probe) -> tuple[Outcome, Reason | None]:
+async def _call(reader: Reader, probe: Probe) -> tuple[Outcome, Reason | None]:
     try:
-        return await connection.forget(probe), None
+        return await reader.connection.forget(probe), None
     except Failure as failure:
+        if failure.wait is not None:
+            reader.paused = failure
         refused = not failure.sent or failure.reason in _SURELY_REFUSED
         return Outcome.REFUSED if refused else Outcome.UNKNOWN, failure.reason
 

@@ -49,6 +49,8 @@ async def transport(
                 while line := await stdout.readline():
                     if message := _parse(line):
                         await to_client.send(message)
+                    elif not line.endswith(b"\n"):
+                        break  # It exited in the middle of a line.
                     elif line.startswith(b'{"jsonrpc"') or (noise := noise + 1) > 1000:
                         # Banners are harmless, but a spoiled reply would be waited for in vain.
                         return broken(Failure(Reason.UNREADABLE_REPLY))

@@ -67,7 +67,9 @@ class _Watching(httpx2.AsyncBaseTransport):
             body = b"".join([chunk async for chunk in stream])
         finally:
             await stream.aclose()
-        if failure := self._server.refusal(status, headers, body):
+        if status == 404 and request.url != httpx2.URL(self._server.url):
+            report(Failure(Reason.REDIRECTED))  # and to nowhere
+        elif failure := self._server.refusal(status, headers, body):
             report(failure)
         return httpx2.Response(status, headers=headers, content=body)
 
