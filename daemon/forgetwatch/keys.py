@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from pydantic_core import from_json, to_json
 
 _NONCE = 12
 
@@ -38,11 +39,11 @@ class Keys:
 
     def seal(self, value: object) -> bytes:
         nonce = os.urandom(_NONCE)
-        return nonce + self._cipher.encrypt(nonce, json.dumps(value).encode(), None)
+        return nonce + self._cipher.encrypt(nonce, to_json(value), None)
 
     def unseal(self, sealed: bytes) -> list[Any]:
         plain = self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)
-        values: list[Any] = json.loads(plain.decode())
+        values: list[Any] = from_json(plain, cache_strings=False)
         return values
 
     def sign(self, message: bytes) -> str:

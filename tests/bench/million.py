@@ -14,7 +14,7 @@ def run(bench):
     with bench.daemon(bench.listing() | {"schedule": ["1d"]}) as daemon:
         path, start = register(daemon, COUNT), time.perf_counter()
         figure(
-            "import of 1,000,000 rows, while they are checked",
+            "import of 1,000,000 rows",
             seconds(lambda: daemon.cli("import", "bench", path)),
             "s",
         )

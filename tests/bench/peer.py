@@ -44,11 +44,9 @@ def _measure(bench, pids, count, every):
 
 
 def _leak(bench):
-    for _ in range(LEAKS):
+    for sent in range(LEAKS):
         bench.server.post("/leak")
-        wait_for(
-            lambda sent=len(bench.seen()["delays"]): len(bench.seen()["delays"]) > sent, every=0.1
-        )
+        wait_for(lambda sent=sent: len(bench.seen()["delays"]) > sent, every=0.1)
         time.sleep(2.1)  # Any closer together, and they would be grouped as a flood.
     delays = sorted(bench.seen()["delays"])
     figure(

@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
+from pydantic_core import to_json
+
 GENESIS = bytes(32)
 
 canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
@@ -42,7 +44,8 @@ class Head(NamedTuple):
 
 
 def link_hash(previous: bytes, fields: tuple[object, ...]) -> bytes:
-    return hashlib.sha256(previous + canonical(fields).encode()).digest()
+    """SHA-256 of the previous hash, then the fields as a compact JSON array in UTF-8."""
+    return hashlib.sha256(previous + to_json(fields)).digest()
 
 
 def head_message(seq: int, hash_hex: str) -> bytes:

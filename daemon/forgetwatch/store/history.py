@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Sequence
 
+from pydantic_core import to_json
 from sqlalchemy import ColumnElement, select
 
 from forgetwatch.chunks import chunks
@@ -32,7 +33,7 @@ async def append(
     links = []
     for kind, target, detail, request_id, erasure_id, alert_id in entries:
         seq += 1
-        text = chain.canonical({name: part for name, part in detail.items() if part is not None})
+        text = to_json({name: part for name, part in detail.items() if part is not None}).decode()
         fields = (seq, at, actor, kind, target, request_id, erasure_id, alert_id, text)
         previous = chain.link_hash(previous, fields)
         links.append((*fields, previous))

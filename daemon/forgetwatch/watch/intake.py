@@ -15,9 +15,6 @@ from forgetwatch.watch.changes import Changes
 from forgetwatch.watch.context import Context, Setup, target_duty
 from forgetwatch.words import DAY, Outcome
 
-# The batches of an import arrive one after another, and should share rounds.
-_BATCH_WAITS = 2.0
-
 
 class Intake(NamedTuple):
     target: str
@@ -130,7 +127,7 @@ async def track(
             request = known[key] = create(changes, number, key, intake, "track", source)
             number += 1
             request.gone_at, request.gone_seq = now, changes.seq
-            request.next_due = now + _BATCH_WAITS if bulk else now
+            request.next_due = now
             age = now - (intake.forgotten_at or now)
             request.is_new = age < DAY and not bulk
             if age >= DAY:
@@ -146,6 +143,8 @@ async def track(
             taken.append(Taken(request, False))
     await lookalikes.add_anchors(tx, anchors)
     await changes.save()
+    if bulk:
+        ctx.batch_at = ctx.clock.steady()
     for name, some in added.items():
         await erasures.cover(tx, ctx.account(name), some)
     return taken

@@ -1,5 +1,6 @@
 """One target's rounds: scheduled or asked for, run, and their verdicts stored."""
 
+import math
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -20,10 +21,11 @@ from forgetwatch.watch.changes import Changes, changing
 from forgetwatch.watch.context import CHORES, Context, Setup, target_duty
 from forgetwatch.watch.matcher import Matcher, Visit
 from forgetwatch.watch.planner import Plan
-from forgetwatch.words import Reason, State
+from forgetwatch.words import MINUTE, Reason, State
 
 _RECHECKED_AFTER_OUTAGE = 1000
 _TIMED_FROM = 50
+_BETWEEN_BATCHES = 1.0
 
 
 class Watcher:
@@ -48,6 +50,8 @@ class Watcher:
                     first = (await targets.get(tx, self.name)).paused_until or first
             if first > ctx.clock.now():
                 return first - ctx.clock.now()
+            if wait := self._wait_for_batches(due):
+                return wait
             async with ctx.database.write() if setup.cap else ctx.database.read() as tx:
                 plan = await planner.plan(ctx, tx, setup, due)
             if not plan.requests:
@@ -56,6 +60,12 @@ class Watcher:
                 return 1.0 if setup.cap is None else min(later, default=None)
             await self._run(setup, plan)
             return 0
+
+    def _wait_for_batches(self, due: requests.NextDue) -> float:
+        """The batches of an import come one after another, and should share rounds."""
+        clock = self._ctx.clock
+        urgent = (due.new or math.inf) <= clock.now() or (due.old or 0) < clock.now() - MINUTE
+        return 0 if urgent else max(0, self._ctx.batch_at + _BETWEEN_BATCHES - clock.steady())
 
     async def check(self, request_id: int) -> None:
         """A round for one request, now, outside the budget."""
@@ -111,7 +121,9 @@ class Watcher:
         seconds = ctx.clock.running() - started
         async with changing(ctx) as changes:
             verdicts = await _conclude(changes, setup, plan, result, visit, unknown)
-            await _note_health(changes, setup, plan, result, seconds)
+            # A failure whose every verdict is out of date is out of date too.
+            if verdicts or not result.problem:
+                await _note_health(changes, setup, plan, result, seconds)
             if plan.reserved:
                 new = min(reader.calls, plan.reserved.new)
                 await targets.settle(
