@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint faults bench tools
+.PHONY: demo test lint faults bench image tools
 
 demo: .venv/installed
 	@$(BIN)/forgetwatch demo
@@ -19,6 +19,10 @@ faults: .venv/installed-dev tools
 
 bench: .venv/installed-dev tools
 	$(BIN)/python -m tests.bench $(ARGS)
+
+# Needs root, buildah and debootstrap.
+image:
+	tests/deploy/image.sh
 
 # The real programs that the tests and benchmarks run against.
 tools:

@@ -29,7 +29,7 @@ def run(bench):
         for name, path in {
             "a scrape": "/metrics",
             "a page of the API": "/v1/requests",
-            "a page of the API, filtered and deep": "/v1/requests?target=bench&state=absent&cursor=5000",
+            "a deep, filtered page": "/v1/requests?target=bench&state=absent&cursor=5000",
             "a look-up by memory ID": f"/v1/requests?memory_id={id_of('topic 7')}",
             "the status page": "/",
             "the page of requests": "/requests",

@@ -45,11 +45,12 @@ def read(path: Path) -> dict[str, Any]:
 
 def resolve_path(value: str, folder: Path) -> Path:
     """Relative paths start at the config's folder, so that the CLI and the daemon agree."""
+    path = folder / Path(value).expanduser()
     # Under systemd a secret in /etc is root's alone, and LoadCredential hands over a copy.
     credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-    if credentials and Path(credentials, value).is_file():
-        return Path(credentials, value)
-    return folder / Path(value).expanduser()
+    if credentials and path.parent == folder and Path(credentials, path.name).is_file():
+        return Path(credentials, path.name)
+    return path
 
 
 def state_dir(value: str | None, folder: Path) -> Path:
