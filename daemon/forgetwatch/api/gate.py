@@ -2,13 +2,14 @@
 
 import hmac
 import re
+from collections.abc import Callable
 from typing import Annotated, NamedTuple
 
-from fastapi import Depends, Request
-from fastapi.responses import JSONResponse
+from fastapi import Depends, Request, Response
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from forgetwatch.errors import Refused
 from forgetwatch.logs import describe, log
 from forgetwatch.service.daemon import Daemon
 
@@ -22,46 +23,33 @@ class Caller(NamedTuple):
     may_write: bool
 
 
-def error(status: int, code: str, detail: str) -> JSONResponse:
-    headers = {"www-authenticate": "Bearer"} if status == 401 else None
-    return JSONResponse({"error": code, "detail": detail}, status, headers)
+def read_only() -> Refused:
+    return Refused("read_only", "the viewer token can only read", 403)
+
+
+def tokens(daemon: Daemon) -> dict[str, str]:
+    """By role."""
+    viewer = daemon.ctx.config.viewer_token
+    return {"api": daemon.api_token} | ({"viewer": viewer.get_secret_value()} if viewer else {})
 
 
 def role_of(daemon: Daemon, token: str) -> str | None:
-    viewer = daemon.ctx.config.viewer_token
-    known = {"api": daemon.api_token, "viewer": viewer.get_secret_value() if viewer else ""}
     given = token.encode(errors="replace")
     return next(
-        (role for role, one in known.items() if one and hmac.compare_digest(one.encode(), given)),
+        (role for role, one in tokens(daemon).items() if hmac.compare_digest(one.encode(), given)),
         None,
     )
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, daemon: Daemon) -> None:
-        self._app, self._daemon = app, daemon
+    def __init__(
+        self, app: ASGIApp, daemon: Daemon, refuse: Callable[[Request, Refused], Response]
+    ) -> None:
+        self._app, self._daemon, self._refuse = app, daemon, refuse
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
-        if refusal := self._authorize(scope, headers):
-            return await refusal(scope, receive, send)
-        too_large = error(413, "too_large", f"a request's body is limited to {MAX_BODY >> 20} MiB")
-        if int(headers.get("content-length") or 0) > MAX_BODY:
-            return await too_large(scope, receive, send)
-        body, more = bytearray(), True
-        while more:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return None
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(body) > MAX_BODY:
-                return await too_large(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
         started = False
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
 
         async def sending(message: Message) -> None:
             nonlocal started
@@ -73,27 +61,49 @@ class Gate:
                 ]
             await send(message)
 
+        async def refuse(refusal: Refused) -> None:
+            await self._refuse(Request(scope), refusal)(scope, receive, sending)
+
+        if refusal := self._authorize(scope, headers):
+            return await refuse(refusal)
+        too_large = Refused(
+            "too_large", f"a request's body is limited to {MAX_BODY >> 20} MiB", 413
+        )
+        if int(headers.get("content-length") or 0) > MAX_BODY:
+            return await refuse(too_large)
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > MAX_BODY:
+                return await refuse(too_large)
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
         try:
             await self._app(scope, replay, sending)
         except Exception as failure:
             log.error("internal_error", **describe(failure))
             if started:
                 raise
-            await error(500, "internal_error", "forgetwatch failed; its log says where")(
-                scope, receive, send
-            )
+            await refuse(Refused("internal_error", "forgetwatch failed; its log says where", 500))
 
-    def _authorize(self, scope: Scope, headers: Headers) -> JSONResponse | None:
+    def _authorize(self, scope: Scope, headers: Headers) -> Refused | None:
         if not scope["path"].startswith(("/v1/", "/openapi")):
             return None
         scheme, _, token = headers.get("authorization", "").partition(" ")
         role = role_of(self._daemon, token.strip()) if scheme.lower() == "bearer" else None
         if role is None:
-            return error(
-                401, "unauthorized", "send the API token as `Authorization: Bearer <token>`"
+            return Refused(
+                "unauthorized", "send the API token as `Authorization: Bearer <token>`", 401
             )
         if role == "viewer" and scope["method"] not in ("GET", "HEAD"):
-            return error(403, "read_only", "the viewer token can only read")
+            return read_only()
         name = headers.get("forgetwatch-actor", "")
         scope["caller"] = Caller(f"{role}:{name}" if _NAME.fullmatch(name) else role, role == "api")
         return None
