@@ -29,15 +29,20 @@ async def reading(target: Target, *, report: bool = True) -> AsyncIterator[Reade
     began = target.clock.running()
     async with target.connect() as connection:
         reader = Reader(target, connection, lambda _: None)
-        yield reader
-    took = min(target.clock.running() - began, 3600)
+        try:
+            yield reader
+        finally:
+            if report:
+                _tell_daemon(target.name, reader.returned, target.clock.running() - began)
+
+
+def _tell_daemon(target: str, returned: set[str], took: float) -> None:
     with suppress(Unreachable, Refused, ConfigError):
-        for some in chunks(sorted(reader.returned) if report else [], MAX_BATCH):
-            seen = [{"id": memory_id} for memory_id in some]
+        for some in chunks(sorted(returned), MAX_BATCH):
             Client(30).post(
                 "/v1/observations/recall",
-                target=target.name,
+                target=target,
                 by="doctor",
-                memories=seen,
-                took_seconds=took,
+                memories=[{"id": memory_id} for memory_id in some],
+                took_seconds=min(took, 3600),
             )
