@@ -2,6 +2,7 @@
 
 import random
 
+from forgetwatch.alerts.raising import RESOLVED
 from forgetwatch.logs import log
 from forgetwatch.receivers import kinds
 from forgetwatch.receivers.base import Answer, Receiver, event_of
@@ -15,21 +16,23 @@ from forgetwatch.words import HOUR, MINUTE
 
 _FIRST_RETRY, _LONGEST_RETRY = 1.0, 10 * MINUTE
 # The receiver says that its address no longer exists, and may punish further tries.
-_WHEN_GONE = 6 * HOUR
+_WHEN_GONE = HOUR
 _RESTATE_EVERY = MINUTE
 
 
 class Courier:
     def __init__(self, ctx: Context, name: str) -> None:
         self._ctx, self._name = ctx, name
-        self._quiet_until = self._restate_at = 0.0
+        self._config = ctx.config
+        self._quiet_until = self._gone_until = self._restate_at = 0.0
 
     async def work(self) -> float | None:
         """Returns how soon there is more to do."""
         ctx = self._ctx
         if self._name not in ctx.config.receivers or not ctx.duties.mine(receiver_duty(self._name)):
             return None
-        if (quiet := self._quiet_until - ctx.clock.steady()) > 0:
+        self._follow_reload()
+        if (quiet := max(self._quiet_until, self._gone_until) - ctx.clock.steady()) > 0:
             return quiet
         receiver = kinds.build(ctx.config.receivers[self._name], ctx.clock)
         async with ctx.database.read() as tx:
@@ -41,13 +44,23 @@ class Courier:
             await self._restate(receiver)
         return waiting[0].next_at - ctx.clock.now() if waiting else None
 
+    def _follow_reload(self) -> None:
+        """A reload may have mended the address. A pause that it asked for stands."""
+        old, self._config = self._config, self._ctx.config
+        if old is not self._config:
+            self._gone_until = self._restate_at = 0.0
+            if old.receivers.get(self._name) != self._config.receivers[self._name]:
+                self._quiet_until = 0.0
+
     async def _deliver(self, receiver: Receiver, waiting: Waiting) -> None:
         ctx, name = self._ctx, self._name
         if (message := await self._take(waiting.message_seq)) is None:
             return
         answer = await receiver.send(event_of(message, ctx.config.base_url))
-        ctx.meters.deliveries.labels(name, "ok" if answer.ok else "failed").inc()
-        self._respect(answer)
+        self._heed(answer)
+        if message.still_open and message.status == RESOLVED:
+            # Part of an alert ended. What is still open must not be left with that wording.
+            self._restate_at = 0.0
         async with changing(ctx) as changes:
             tx, about = changes.tx, message.about
             if not answer.ok:
@@ -85,9 +98,12 @@ class Courier:
         wanted = [one for one in alerts if receiver.config.wants(one.about.type, one.about.target)]
         if wanted:
             answer = await receiver.restate([event_of(one, ctx.config.base_url) for one in wanted])
-            self._respect(answer)
+            self._heed(answer)
             if not answer.ok:
                 log.warning("delivery_failed", receiver=self._name, cause=answer.summary)
 
-    def _respect(self, answer: Answer) -> None:
-        self._quiet_until = self._ctx.clock.steady() + (answer.retry_after or answer.pause)
+    def _heed(self, answer: Answer) -> None:
+        now = self._ctx.clock.steady()
+        self._ctx.meters.deliveries.labels(self._name, "ok" if answer.ok else "failed").inc()
+        self._quiet_until = now + (answer.retry_after or answer.pause)
+        self._gone_until = now + _WHEN_GONE if answer.gone else 0.0

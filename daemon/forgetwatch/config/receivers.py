@@ -2,6 +2,7 @@
 
 import base64
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import model_validator
 
@@ -19,6 +20,8 @@ class ReceiverSection(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if self.token and "@" in urlsplit(self.url.get_secret_value()).netloc:
+            raise ValueError("give a token or a password in the url, not both")
         if self.secret is None:
             return self
         if self.kind != "webhook":

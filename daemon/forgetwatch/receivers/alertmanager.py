@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from forgetwatch.receivers.base import Answer, Event, Receiver
 from forgetwatch.rules.dates import format_time
@@ -19,7 +20,8 @@ class Alertmanager(Receiver):
         return await self.restate([event])
 
     async def restate(self, events: Sequence[Event]) -> Answer:
-        url = self.url if _PATH in self.url else self.url.rstrip("/") + _PATH
+        parts = urlsplit(self.url)
+        url = parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
         return await self.post(url, json.dumps([self._alert(event) for event in events]))
 
     def _alert(self, event: Event) -> dict[str, Any]:

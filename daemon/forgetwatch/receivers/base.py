@@ -32,6 +32,7 @@ class Answer(NamedTuple):
     """A status or a reason. Never the reply's body or the URL, which may be a secret."""
     retry_after: float | None = None
     gone: bool = False
+    """Whether the receiver says that this address will never work."""
     pause: float = 0.0
     """How long the receiver's rate limit asks between messages."""
 

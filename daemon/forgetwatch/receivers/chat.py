@@ -3,23 +3,42 @@
 from collections.abc import Callable
 
 from forgetwatch.receivers.base import Event
+from forgetwatch.words import MAX_ID
 
 _NAMED = 5
 
 
-def lines(event: Event, escape: Callable[[str], str]) -> str:
+def text(event: Event, escape: Callable[[str], str], limit: int) -> str:
+    """What matters most comes first, and a line that does not fit in `limit` is left out whole."""
     data = event.data
     title = f"[{data['status'].upper()}] {event.type} on {data['target']}: {data['reason']}"
-    parts = [escape(title)]
+    lines = [escape(title + (f" ({data['count']:,} in all)" if data["count"] > 1 else ""))]
     if "erasure_id" in data:
-        parts.append(escape(f"Erasure {data['erasure_id']}, due {data['due_at']}"))
+        lines.append(escape(f"Erasure {data['erasure_id']}, due {data['due_at']}"))
     if data["status"] == "firing":
-        parts.append(escape(data["next_step"]))
-    parts.append(data["url"])
-    named = data["memory_ids"] or [f"request {number}" for number in data.get("request_ids", [])]
-    parts += [escape(name) for name in named[:_NAMED]]
-    if named and data["count"] > min(len(named), _NAMED):
-        parts.append(f"{data['count']} in all")
-    others = [one["memory_id"] for one in data.get("lookalikes", []) if "memory_id" in one]
-    parts += [escape(f"Similar: {name}") for name in others[:_NAMED]]
-    return "\n".join(parts)
+        lines.append(escape(data["next_step"]))
+    lines.append(data["url"])
+    similar = [one["memory_id"] for one in data.get("lookalikes", []) if "memory_id" in one]
+    requests = [] if data["memory_ids"] else data.get("request_ids", [])
+    for label, names in (
+        ("Memory", data["memory_ids"]),
+        ("Request", requests),
+        ("Similar", similar),
+    ):
+        lines += [f"{label}: {escape(_one_line(str(name)))}" for name in names[:_NAMED]]
+    shown = lines[0]
+    for line in lines[1:]:
+        if _length(longer := f"{shown}\n{line}") <= limit:
+            shown = longer
+    return shown
+
+
+def _one_line(name: str) -> str:
+    """A store chooses its IDs. One must not start a line of its own, or reverse the text."""
+    plain = "".join(char if char.isprintable() else "\ufffd" for char in name[:MAX_ID])
+    return plain + "…" * (len(name) > MAX_ID)
+
+
+def _length(text: str) -> int:
+    """In UTF-16 units, which is never less than a service's own count."""
+    return len(text.encode("utf-16-le")) // 2

@@ -12,18 +12,17 @@ from forgetwatch.receivers.base import Answer, Event, Receiver
 from forgetwatch.targets.replies import dig, parse_json
 from forgetwatch.words import DAY
 
-_MARKDOWN = re.compile(r"([\\*_~`|<>\[\]()#@]|^[-+]|:(?=//))")
+_MARKDOWN = re.compile(r"([\\*_~`|<>\[\]()#@]|:(?=\S))")
 _LONGEST = 2000
 _NO_EMBEDS = 1 << 2
 
 
 class Discord(Receiver):
-    gone_statuses = (404, 410)
+    gone_statuses = (401, 404, 410)
+    pause = 1.0
 
     async def send(self, event: Event) -> Answer:
-        text = chat.lines(event, lambda part: _MARKDOWN.sub(r"\\\1", part))
-        # Discord counts UTF-16 units.
-        content = text.encode("utf-16-le", "replace")[: 2 * _LONGEST].decode("utf-16-le", "ignore")
+        content = chat.text(event, lambda part: _MARKDOWN.sub(r"\\\1", part), _LONGEST)
         body = {"content": content, "allowed_mentions": {"parse": []}, "flags": _NO_EMBEDS}
         # Without `wait`, a message that Discord fails to save is still answered with 204.
         url = httpx.URL(self.url).copy_set_param("wait", "true")

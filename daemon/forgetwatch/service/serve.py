@@ -15,9 +15,9 @@ from forgetwatch import logs
 from forgetwatch.api.app import build_app
 from forgetwatch.clock import Clock
 from forgetwatch.config.file import split_listen
-from forgetwatch.config.load import Config, load
+from forgetwatch.config.load import Config, Tls, load
 from forgetwatch.errors import ConfigError, StoreUnavailable
-from forgetwatch.logs import log
+from forgetwatch.logs import describe, log
 from forgetwatch.service import systemd
 from forgetwatch.service.daemon import Daemon
 
@@ -43,7 +43,7 @@ async def serve(path: Path) -> None:
         server = _server(daemon, config)
         serving = asyncio.create_task(server.serve([_listen(config.listen)]), name="api")
         serving.add_done_callback(lambda _: stop.set())
-        reloading = asyncio.create_task(_reload_on(reload, daemon, path), name="reload")
+        reloading = asyncio.create_task(_reload_on(reload, daemon, server, path), name="reload")
         daemon.start()
         systemd.notify("READY=1")
         await stop.wait()
@@ -77,22 +77,41 @@ def _server(daemon: Daemon, config: Config) -> _Server:
         ssl_certfile=config.tls.cert if config.tls else None,
         ssl_keyfile=config.tls.key if config.tls else None,
     )
-    try:
-        settings.load()
-    except (ssl.SSLError, OSError) as error:
-        raise ConfigError(f"cannot use tls.cert and tls.key: {error.strerror}") from None
+    _check_certificate(config.tls)
+    settings.load()
     return _Server(settings)
 
 
-async def _reload_on(asked: asyncio.Event, daemon: Daemon, path: Path) -> None:
+def _check_certificate(tls: Tls | None) -> None:
+    """On a context of its own, as a failed load would spoil the one that is serving."""
+    if tls is None:
+        return
+    try:
+        # Without a password, OpenSSL would ask the terminal for one.
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(tls.cert, tls.key, password="")
+    except OSError as error:
+        unfit = isinstance(error, ssl.SSLError)
+        cause = "they must be a matching pair in PEM, with no password" if unfit else error.strerror
+        raise ConfigError(f"cannot use tls.cert and tls.key: {cause}") from None
+
+
+async def _reload_on(asked: asyncio.Event, daemon: Daemon, server: _Server, path: Path) -> None:
     while await asked.wait():
         asked.clear()
         systemd.reloading()
         try:
-            await daemon.apply(config := load(path))
+            config = load(path)
+            _check_certificate(config.tls)
+            await daemon.apply(config)
+            if config.tls and server.config.ssl:
+                server.config.ssl.load_cert_chain(config.tls.cert, config.tls.key)
         except (ConfigError, StoreUnavailable) as error:
             daemon.ctx.reload_error = str(error)
             log.error("reload_failed", cause=str(error))
+        except Exception as error:
+            # systemd waits for READY, and the next SIGHUP must still be heard.
+            daemon.ctx.reload_error = "forgetwatch failed; its log says where"
+            log.error("reload_failed", cause="internal_error", **describe(error))
         else:
             daemon.ctx.reload_error = None
             logs.configure(config.log_level)

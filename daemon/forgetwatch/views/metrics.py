@@ -1,5 +1,6 @@
 """The status as Prometheus gauges. Replicas all report the same values: aggregate with `max`."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
 
 from prometheus_client import generate_latest
@@ -12,6 +13,9 @@ from forgetwatch.views.status import Status, TargetStatus
 from forgetwatch.views.tally import Tally
 from forgetwatch.watch.context import Context
 from forgetwatch.words import AlertType, ErasureState
+
+# Under Prometheus's default of 10 seconds, so that a hung database is not taken for a dead daemon.
+_ANSWER_WITHIN = 5.0
 
 _BY_TARGET: dict[str, tuple[str, Callable[[TargetStatus], float | None]]] = {
     "requests_late": ("Requests over a minute past their due time.", lambda t: t.late),
@@ -111,9 +115,16 @@ class _Gauges(Collector):
         )
 
 
-async def render(ctx: Context, tally: Tally) -> bytes:
+async def _status(ctx: Context, tally: Tally) -> Status | None:
     try:
-        status = await status_view.take(ctx, tally)
+        return await status_view.take(ctx, tally)
     except StoreUnavailable:
-        status = None
+        return None
+
+
+async def render(ctx: Context, tally: Tally) -> bytes:
+    taking = asyncio.create_task(_status(ctx, tally))
+    # Not a timeout, which would also wait for the driver to give up its hung connection.
+    await asyncio.wait([taking], timeout=_ANSWER_WITHIN)
+    status = None if taking.cancel() else taking.result()
     return generate_latest(_Gauges(ctx, status)) + generate_latest(ctx.meters.registry)
