@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
@@ -17,6 +18,16 @@ def describe(error: BaseException) -> dict[str, object]:
         "error": type(error).__name__,
         "frames": [f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames],
     }
+
+
+class _Stderr:
+    def write(self, line: str) -> None:
+        # The log's disk may be full too, and a lost line must not fail the work.
+        with suppress(OSError):
+            sys.stderr.write(f"{line}\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = write
 
 
 class _LibraryHandler(logging.Handler):
@@ -40,7 +51,7 @@ def configure(level: str = "info") -> None:
             structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=_Stderr,
     )
     logging.basicConfig(level=logging.ERROR, handlers=[_LibraryHandler()], force=True)
     logging.captureWarnings(True)

@@ -97,12 +97,12 @@ async def test_a_removed_target_keeps_its_requests_and_says_so(rig, cairn, inbox
     request = await rig.forget("work", cairn.remember(TEXT), TOPIC)
     work = rig.config["targets"].pop("work")
     await rig.reload()
-    await rig.settle()
+    await rig.advance(2 * MINUTE, step=MINUTE)
     (status,) = (await rig.get("/v1/status"))["targets"]
     assert (status["configured"], status["requests"]["absent"]) == (False, 1)
     rig.config["targets"]["work"] = work
     await rig.restart()
-    await rig.advance(10 * MINUTE)
+    await rig.advance(8 * MINUTE)
     assert (await rig.show(request))["run"]["count"] == 2
     assert told(inbox) == [
         ("target.blind", "firing", "target_removed"),

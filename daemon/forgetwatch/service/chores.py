@@ -62,8 +62,9 @@ async def follow_jump(ctx: Context, seconds: float) -> None:
             await requests.shift_times(tx, seconds)
             await outbox.shift_times(tx, seconds)
             await erasures.review_notices(tx, changes.now)
-        # Among replicas, the others' clocks have not moved.
-        if not ctx.database.shared:
+        if ctx.database.shared:
+            await targets.shift_shared_times(tx, seconds, changes.now)
+        else:
             await targets.shift_times(tx, seconds)
         await meta.put(tx, meta.LAST_ALIVE, str(changes.now))
     ctx.meters.clock_jumps.inc()

@@ -23,7 +23,6 @@ from forgetwatch.watch import purges
 from forgetwatch.watch.assistant import Assistant
 from forgetwatch.watch.context import (
     CHORES,
-    CLOCK_JUMP,
     Context,
     receiver_duty,
     set_up,
@@ -73,11 +72,12 @@ class Daemon:
             keys = Keys(config.read_secret_key(create=is_first))
             async with aclosing(Database(location)) as database:
                 daemon = cls(Context(config, clock, database, keys))
-                await schema.migrate(database)
                 try:
-                    await daemon.apply(config)
-                    if seconds := await chores.jump_while_stopped(daemon.ctx):
-                        await chores.follow_jump(daemon.ctx, seconds)
+                    async with duties.ending_hung_sessions(database):
+                        await schema.migrate(database)
+                        await daemon.apply(config)
+                        if seconds := await chores.jump_while_stopped(daemon.ctx):
+                            await chores.follow_jump(daemon.ctx, seconds)
                     yield daemon
                 finally:
                     await daemon._stop()
@@ -128,7 +128,7 @@ class Daemon:
     async def follow_clock(self) -> None:
         clock = self.ctx.clock
         offset = clock.now() - clock.steady()
-        if abs(seconds := offset - self.ctx.clock_offset) > CLOCK_JUMP:
+        if seconds := self.ctx.unfollowed_jump():
             self.jobs.restart_turns()
             await chores.follow_jump(self.ctx, seconds)
             self.jobs.wake_all()

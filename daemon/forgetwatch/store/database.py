@@ -19,11 +19,7 @@ from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.logs import describe, log
 
 WRITE_LOCK = 0x46570001
-# The timeout frees the lock from a paused replica even while no other is running to notice.
-_TAKE_WRITE_LOCK = select(
-    func.set_config("idle_in_transaction_session_timeout", "15s", True),
-    func.pg_advisory_xact_lock(WRITE_LOCK, 0),
-)
+_TAKE_WRITE_LOCK = select(func.pg_advisory_xact_lock(WRITE_LOCK, 0))
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",

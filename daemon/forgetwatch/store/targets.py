@@ -84,3 +84,9 @@ async def settle(tx: Tx, reservation: str, made: Calls, now: float) -> None:
 async def shift_times(tx: Tx, seconds: float) -> None:
     await tx.run(calls.update().values(at=calls.c.at + seconds))
     await tx.run(targets.update().values(paused_until=targets.c.paused_until + seconds))
+
+
+async def shift_shared_times(tx: Tx, seconds: float, now: float) -> None:
+    """Safe to repeat, as several replicas may follow one jump."""
+    await tx.run(calls.update().values(at=func.least(calls.c.at + max(seconds, 0), now)))
+    await tx.run(targets.update().values(paused_until=targets.c.paused_until + min(seconds, 0)))

@@ -78,7 +78,7 @@ class Context:
         self.batch_at = float("-inf")
         """When the last batch came in, on the steady clock."""
         self.clock_offset = clock.now() - clock.steady()
-        self.clock_jumped_at: float | None = None
+        self.clock_jumped_at = float("-inf")
         self.reload_error: str | None = None
 
     def setup(self, name: str) -> Setup:
@@ -90,13 +90,14 @@ class Context:
     def account(self, name: str) -> tuple[str, ...]:
         return self.setups[name].account if name in self.setups else (name,)
 
+    def unfollowed_jump(self) -> float:
+        """By how much the clock has jumped, if the stored times have not been moved with it yet."""
+        seconds = self.clock.now() - self.clock.steady() - self.clock_offset
+        return seconds if abs(seconds) > CLOCK_JUMP else 0.0
+
     def clock_has_jumped(self) -> bool:
-        """Within the last hour, or so lately that it has not been followed yet."""
-        steady = self.clock.steady()
-        unfollowed = abs(self.clock.now() - steady - self.clock_offset) > CLOCK_JUMP
-        return unfollowed or (
-            self.clock_jumped_at is not None and steady - self.clock_jumped_at < HOUR
-        )
+        """Within the last hour."""
+        return bool(self.unfollowed_jump()) or self.clock.steady() - self.clock_jumped_at < HOUR
 
     def subject(self, request: Request) -> Subject:
         return Subject(*self.keys.unseal(request.sealed))

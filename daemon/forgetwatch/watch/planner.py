@@ -85,6 +85,8 @@ async def plan(ctx: Context, tx: Tx, setup: Setup, due: requests.NextDue) -> Pla
                 await picker.fill(is_new=is_new, limit=_MOST_CALLS)
         return picker.plan
 
+    if ctx.unfollowed_jump():
+        return Plan()  # The calls of the last 24 hours would look older than they are.
     spent = await targets.spent(tx, setup.account, now)
     room, left = budget.room(cap, target.cost, spent), budget.left(cap, spent)
     if due.new is not None and room.new >= target.cost.per_round:
