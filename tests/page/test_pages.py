@@ -92,6 +92,7 @@ async def test_a_request_shows_its_runs_newest_first(rig, operator, cairn, clock
         "2027-01-04 09:00:00 to 2027-01-04 10:00:00 2 checks longest gap 1h",
         shown,
     )
+    assert "Checked just now: reappeared." in shown
     assert "Forget outcome" in shown and "root canal" not in shown
     refused = await operator.submit("/requests/1/ack")
     assert refused.status_code == 409 and "no clean round" in words(refused)
@@ -147,6 +148,24 @@ async def test_closed_erasures_say_how_they_ended(rig, clock):
     assert "Confirmed after 62 days, late" in confirmed and "entered twice" in withdrawn
     assert "Confirm the purge" not in confirmed + withdrawn
     assert "Erasure 2" not in words(await operator.get("/erasures?state=confirmed"))
+
+
+async def test_a_confirmed_purge_loses_its_tick_when_the_memory_returns(rig, operator, cairn):
+    memory = cairn.remember(TEXT)
+    await rig.forget("work", memory, TOPIC)
+    await rig.post("/v1/erasures", target="work", memory_ids=[memory])
+    await rig.post("/v1/erasures/1/confirm", reference="T-1")
+    assert "✓ purge confirmed" in words(await operator.get("/requests/1"))
+    cairn.restore(memory)
+    assert "! purge confirmed" in words(await operator.submit("/requests/1/check"))
+
+
+async def test_a_link_cannot_make_the_page_claim_an_action(rig, operator, cairn):
+    await rig.check(await rig.track("work", cairn.remember(TEXT), TOPIC))
+    await rig.post("/v1/erasures", target="work")
+    for path in ("/requests/1?done=acknowledged", "/erasures/1?done=confirmed"):
+        answer = await operator.get(path)
+        assert answer.status_code == 200 and 'role="status"' not in answer.text
 
 
 async def test_times_and_dates_are_in_the_configured_zone(rig, operator):

@@ -43,9 +43,11 @@ def count(number: int, one: str = "", many: str = "") -> str:
 
 
 def span(seconds: float) -> str:
-    """A purge deadline is counted in days, until less than one is at stake."""
+    """A purge deadline is counted in days, until a part of one matters."""
     return (
-        count(round(seconds / DAY), "day") if seconds >= DAY else format_duration(max(seconds, 0))
+        count(round(seconds / DAY), "day")
+        if seconds >= 3 * DAY
+        else format_duration(max(seconds, 0))
     )
 
 
