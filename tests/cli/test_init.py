@@ -64,11 +64,11 @@ def test_hosted_targets_are_added_in_their_scope_without_the_token(user, live_ca
     said = user.cli("init", "me", "--url", live_cairn.url).stdout
     assert "`projectId`" in said and "PostToolUse" in said
     (token := user.folder / "token").write_text(live_cairn.token + "\n")
-    options = ["--url", live_cairn.url, "--project-id", PROJECT, "--token-file", token]
+    options = ["--url", live_cairn.url, "--project-id", PROJECT, "--token-file", token.name]
     assert "SIGHUP" in user.cli("init", "my.work", *options).stdout
 
     assert targets(user)["me"]["token"] == {"env": "CAIRN_MCP_TOKEN"}
-    assert targets(user)["my.work"]["token"] == {"file": "token"}
+    assert targets(user)["my.work"]["token"] == {"file": str(token)}
     assert live_cairn.token not in user.config_path.read_text()
     saved = [call.project_id for call in live_cairn.calls if call.tool == "remember_memory"]
     assert saved == [None, PROJECT]

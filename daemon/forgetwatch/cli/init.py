@@ -100,7 +100,7 @@ def init(
         "kind": chosen,
         "preset": preset,
         "url": url,
-        "token": {"file": _from(path.parent, token_file)}
+        "token": {"file": str(token_file.absolute())}
         if token_file
         else token_env and {"env": token_env},
         "project_id": project_id,
@@ -157,12 +157,6 @@ def _pairs(given: list[str] | None) -> dict[str, str]:
     if any("=" not in pair for pair in given or ()):
         raise ConfigError("give --env and --scope as NAME=VALUE")
     return dict(pair.split("=", 1) for pair in given or ())
-
-
-def _from(folder: Path, given: Path) -> str:
-    """Relative where it can be: only then does systemd's copy of a credential stand in for it."""
-    whole = given.absolute()
-    return str(whole.relative_to(folder) if whole.is_relative_to(folder) else whole)
 
 
 def _words(command: str) -> list[str]:
