@@ -88,7 +88,8 @@ def verify(
         if report:
             head = _check_report(report, key)
         else:
-            head = _check_database(database, key, against and _check_report(against, key))
+            earlier = _check_report(against, key) if against else None
+            head = _check_database(database, key, earlier)
     except Altered as altered:
         finish(
             {"valid": False, "problem": str(altered)}, as_json, [f"FAILED: {altered}"], ATTENTION

@@ -75,12 +75,10 @@ async def _signed_head(tx: Tx, key: Ed25519PublicKey) -> Head:
 def _follow(previous: bytes, seq: int, link: Link) -> bytes:
     if link.seq != seq:
         raise Altered(f"history entry {seq} is missing")
-    try:
-        if chain.link_hash(previous, link[:-1]) == link.hash:
-            return link.hash
-    except (TypeError, ValueError):
-        pass  # SQLite lets a column hold a value of any type.
-    raise Altered(f"history entry {seq} is altered")
+    # SQLite lets a text column hold bytes, which would hash as the text does.
+    if bytes in map(type, link[:-1]) or chain.link_hash(previous, link[:-1]) != link.hash:
+        raise Altered(f"history entry {seq} is altered")
+    return link.hash
 
 
 def _compare_erasures(stored: Iterable[Erasure], steps: Iterable[Link]) -> None:

@@ -170,9 +170,8 @@ class Report:
             lines = []
             for request in batch:
                 place, erasure = places[request.binding], covering.get(request.erasure_id or 0)
-                purge = wording.purge(
-                    place.kind, request, erasure, erasure and self._state(erasure)
-                )
+                state = self._state(erasure) if erasure else None
+                purge = wording.purge(place.kind, request, erasure, state)
                 lines.append(Line(request, place, erasure, purge))
             yield lines
 

@@ -13,12 +13,12 @@ from typing import Any
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from forgetwatch.rules.chain import canonical
-
 FORMAT = "forgetwatch report v1"
 SECTIONS = {"requests": "request", "erasures": "erasure"}
 
 Part = dict[str, Any]
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
 
 class Altered(Exception):
@@ -32,7 +32,7 @@ class Sealer:
     def seal(self, label: str, part: Part) -> str:
         """A record's history is sealed entry by entry, after the record."""
         content = {name: value for name, value in part.items() if name not in ("seal", "history")}
-        self._last = hashlib.sha256(canonical([self._last, label, content]).encode()).hexdigest()
+        self._last = hashlib.sha256(_canonical([self._last, label, content]).encode()).hexdigest()
         return self._last
 
     @property

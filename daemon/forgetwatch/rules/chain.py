@@ -1,14 +1,11 @@
 """The history's entries, and the hashes that chain them."""
 
 import hashlib
-import json
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 GENESIS = bytes(32)
-
-canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False).encode
 
 
 class Entry(NamedTuple):
