@@ -1,6 +1,7 @@
 """How long the assistant waits for the hook: `python -m tests.stores.time_hook`."""
 
 import json
+import resource
 import signal
 import statistics
 import subprocess
@@ -16,6 +17,11 @@ from tests.support.process import COMMAND, Process
 RUNS = 20
 
 
+def children_cpu():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def measure(daemon, process, cairn):
     waits = {"recall": [], "forget": []}
     for number in range(RUNS):
@@ -23,17 +29,18 @@ def measure(daemon, process, cairn):
             memory = cairn.remember(f"Parcel {number}-{other} goes to the harbour office. " * 8)
         events = recall(cairn, "parcel", limit=12), forget(cairn, memory)
         for kind, event in zip(waits, events, strict=True):
-            began = time.perf_counter()
+            began, cpu = time.perf_counter(), children_cpu()
             subprocess.run(
                 [*COMMAND, "hook", "work"],
                 input=json.dumps(event).encode(),
                 env=process.env,
                 capture_output=True,
             )
-            waits[kind].append(1000 * (time.perf_counter() - began))
+            waits[kind].append((time.perf_counter() - began, children_cpu() - cpu))
             time.sleep(0.2)  # The assistant's next call is never sooner.
-    for kind, took in waits.items():
-        print(f"{daemon}, {kind}: median {statistics.median(took):.0f} ms, most {max(took):.0f} ms")
+    for kind, runs in waits.items():
+        wall, cpu = (1000 * statistics.median(column) for column in zip(*runs, strict=True))
+        print(f"daemon {daemon}, {kind}: median {wall:.0f} ms, of which {cpu:.0f} ms CPU")
 
 
 def main():

@@ -19,7 +19,7 @@ from forgetwatch.targets.replies import Memory
 from forgetwatch.watch import fingerprints
 from forgetwatch.watch.changes import changing
 from forgetwatch.watch.context import Context
-from forgetwatch.words import MAX_ID, AlertType, Reason, State
+from forgetwatch.words import MAX_ID, AlertType, Reason
 
 _KIND_OF_SOURCE = re.compile(r"[\w.:-]{1,32}")
 
@@ -91,10 +91,7 @@ async def _record(ctx: Context, target: str, matches: _Matches) -> list[int]:
         ]
         for request in members:
             changes.edit(request)
-            request.lookalikes += len(by_request[request.id])
-            if request.state != State.REAPPEARED:
-                rules.show_verdict(request)
-            changes.note(request.entry("lookalike", count=len(by_request[request.id])))
+            changes.note(rules.add_lookalikes(request, len(by_request[request.id])))
         if found := [one for request in members for one in by_request[request.id]]:
             await lookalikes.add(changes.tx, found)
             about = About(AlertType.LOOKALIKE, target)
