@@ -84,6 +84,9 @@ class Jobs:
         if self._scheduler.running and name in self.by_name:
             self.by_name[name].wake()
 
+    def is_busy(self, name: str) -> bool:
+        return name in self.by_name and self.by_name[name].busy_since is not None
+
     def start(self) -> None:
         self._scheduler.start()
         self.wake_all()
