@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from apscheduler.triggers.base import BaseTrigger
 
 from forgetwatch.clock import Clock
 from forgetwatch.errors import StoreUnavailable
@@ -18,6 +19,16 @@ Work = Callable[[], Awaitable[float | None]]
 # Longer than any round, with a listing that is begun three times.
 _STUCK_AFTER = 60 * MINUTE
 _SILENT_AFTER = 20.0
+
+
+class _Every(BaseTrigger):  # type: ignore[misc]
+    """Counts from now. An interval trigger lists every missed turn: millions after a clock jump."""
+
+    def __init__(self, seconds: float) -> None:
+        self._interval = timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, _previous: datetime | None, now: datetime) -> datetime:
+        return now + self._interval
 
 
 class Job:
@@ -78,7 +89,7 @@ class Jobs:
     def add(self, name: str, work: Work, every: float) -> None:
         if name not in self.by_name:
             job = self.by_name[name] = Job(name, work, every, self._clock)
-            self._scheduler.add_job(job.turn, "interval", seconds=every, id=name)
+            self._scheduler.add_job(job.turn, _Every(every), id=name)
 
     def wake(self, name: str) -> None:
         if self._scheduler.running and name in self.by_name:
@@ -98,7 +109,7 @@ class Jobs:
     def restart_turns(self) -> None:
         """APScheduler keeps wall time, so after a jump back it would wait out the difference."""
         for job in self.by_name.values():
-            self._scheduler.reschedule_job(job.name, trigger="interval", seconds=job.every)
+            self._scheduler.reschedule_job(job.name, trigger=_Every(job.every))
         self.wake_all()
 
     def making_progress(self) -> bool:
