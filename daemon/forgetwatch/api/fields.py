@@ -3,13 +3,15 @@
 from typing import Annotated
 
 from fastapi import Path, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from forgetwatch.errors import Refused
 from forgetwatch.rules.dates import parse_time
 from forgetwatch.views.fields import END
 from forgetwatch.watch import purges
 from forgetwatch.watch.context import Context
+
+_MAX_KEYS = 100
 
 Number = Annotated[int, Path(ge=1, lt=END)]
 Cursor = Annotated[int | None, Query(ge=1, lt=END, description="`next` of the previous page")]
@@ -26,6 +28,16 @@ Moment = Annotated[
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_keys(cls, given: object) -> object:
+        """Each unknown key would get an error of its own, a hundred times as large as the key."""
+        if isinstance(given, dict):
+            for part in (given, *given.values()):
+                if isinstance(part, dict) and len(part) > _MAX_KEYS:
+                    raise ValueError(f"an object is limited to {_MAX_KEYS} keys")
+        return given
 
 
 class Force(Body):

@@ -38,6 +38,10 @@ class Recall(Body):
     took_seconds: Annotated[float, Field(ge=0, le=3600)] = 0
 
 
+class Forgotten(Forget, Body):
+    pass
+
+
 class Scanned(Body):
     path: Annotated[str, Field(max_length=4096)]
     result: Literal["text", "words", "clean", "unreadable"]
@@ -65,7 +69,7 @@ async def recall(body: Recall, daemon: TheDaemon) -> None:
 
 
 @router.post("/observations/forget", status_code=204)
-async def forget(body: Forget, daemon: TheDaemon) -> None:
+async def forget(body: Forgotten, daemon: TheDaemon) -> None:
     """A forget that the assistant made, and that the provider confirmed."""
     await daemon.assistant.forgot(body)
 
