@@ -15,7 +15,8 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 faults: .venv/installed-dev tools
-	FORGETWATCH_FAULTS=long $(BIN)/pytest tests/faults --timeout 3600 $(ARGS)
+	FORGETWATCH_FAULTS=long $(BIN)/pytest tests/faults tests/replicas/test_outages.py -rP \
+		--timeout 3600 $(ARGS)
 
 bench: .venv/installed-dev tools
 	$(BIN)/python -m tests.bench $(ARGS)

@@ -7,7 +7,7 @@ import pytest
 from forgetwatch.words import DAY
 from tests.faults import watched
 from tests.faults.watched import start_watching, track
-from tests.faults.workload import assert_sound
+from tests.faults.workload import assert_sound, recalls
 from tests.support.process import wait_for
 
 
@@ -66,4 +66,4 @@ def test_a_jump_ahead_does_not_refill_the_budget(new_daemon, offset, live_cairn)
     track(daemon)
     jump(daemon, offset, 3 * DAY)
     assert daemon.api.get("/v1/status").json()["targets"][0]["calls_left"] <= left
-    assert len(live_cairn.calls) <= 6
+    assert recalls(live_cairn) <= 6

@@ -30,7 +30,7 @@ def test_a_few_messages_every_id_recorded_and_one_command_to_close(new_process, 
     }
     daemon = new_process(targets={"big": target}, receivers={"ops": configs.webhook(inbox)})
     register = daemon.folder / "register.csv"
-    register.write_text("\n".join(["memory_id", *forgotten]))
+    register.write_text("memory_id,topic\n" + "".join(f"{one},\n" for one in forgotten))
     daemon.start().cli("import", "big", register)
 
     def eventually(condition):

@@ -31,6 +31,11 @@ def all_requests(daemon, **query):
         query["cursor"] = page["next"]
 
 
+def recalls(cairn):
+    """The calls that use up the quota: session-start does not."""
+    return sum(call.name == "recall" for call in cairn.calls)
+
+
 def assert_sound(daemon):
     """It has not failed inside, and its history verifies."""
     assert [event for event in daemon.events if event["event"] == "internal_error"] == []
@@ -154,7 +159,7 @@ class Workload:
         assert {len(tries) for tries in bodies.values()} == {1}
 
         # A reservation is settled only downwards, to what was called: so count the calls first.
-        made = len(self._capped_cairn.calls)
+        made = recalls(self._capped_cairn)
         capped = daemon.api.get("/v1/status").json()["targets"][0]
         assert 0 < made <= self._cap - capped["calls_left"] <= self._cap
         print(
