@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from cryptography.hazmat.primitives import hashes
@@ -37,9 +38,9 @@ class Keys:
     def digest(self, value: object) -> str:
         return self.memory_key("", json.dumps(value, sort_keys=True))[:8].hex()
 
-    def seal(self, value: object) -> bytes:
+    def seal(self, values: Iterable[object]) -> bytes:
         nonce = os.urandom(_NONCE)
-        return nonce + self._cipher.encrypt(nonce, to_json(value), None)
+        return nonce + self._cipher.encrypt(nonce, to_json([*values]), None)
 
     def unseal(self, sealed: bytes) -> list[Any]:
         plain = self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.evidence.steps import TEXT, TOPIC
+from tests.faults.workload import all_requests
 from tests.support import configs
 from tests.support.process import wait_for
 
@@ -87,6 +88,17 @@ def test_bad_rows_are_named_and_store_nothing(daemon, tmp_path):
     assert stored(daemon) == ([], [])
     daemon.cli("import", "work", path, "--date-order", "dmy")
     assert stored(daemon)[0] == [["late", "tea", "2024-02-01T00:00:00Z"]]
+
+
+def test_a_register_of_the_widest_rows_arrives_whole(daemon, tmp_path):
+    # Only a thousand of them fit in one call. The dates differ within a thousand, not at its ends.
+    days = [f"2024-01-0{1 + (n % 1000 == 500)}" for n in range(4300)]
+    rows = [[f"{n:記>200}", "茶" * 80, day] for n, day in enumerate(days)]
+    (tmp_path / "wide.csv").write_text(saved([HEADER[:3], *rows]), "utf-8")
+    assert daemon.json("import", "work", tmp_path / "wide.csv")["created"] == len(rows)
+    kept = [[r["memory_id"], r["topic"], r["forgotten_at"][:10]] for r in all_requests(daemon)]
+    assert sorted(kept) == sorted(rows)
+    daemon.cli("verify")
 
 
 def test_an_erasure_from_request_to_confirmation(new_process, live_cairn, inbox, tmp_path):

@@ -65,7 +65,7 @@ async def test_a_batch_with_one_bad_row_stores_nothing(rig, change, status, caus
 
 
 async def test_a_batch_is_limited_and_can_be_repeated(rig):
-    await rig.post("/v1/requests/batch", requests=rows(1001), expect=[422])
+    await rig.post("/v1/requests/batch", requests=rows(10_001), expect=[422])
     first = await rig.post("/v1/requests/batch", requests=rows(2) + rows(1))
     assert first == {"created": 2, "known": 1, "ids": [1, 2, 1]}
     await rig.post("/v1/requests/1/stop")

@@ -12,8 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from forgetwatch.errors import Refused
 from forgetwatch.logs import describe, log
 from forgetwatch.service.daemon import Daemon
+from forgetwatch.words import MAX_BODY
 
-MAX_BODY = 2 << 20
 _NAME = re.compile(r"[\w.@-]{1,64}", re.ASCII)
 
 

@@ -1,5 +1,6 @@
 """The request routes."""
 
+import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -19,7 +20,7 @@ from forgetwatch.watch import actions, forgetting, intake, purges
 from forgetwatch.watch.changes import changing
 from forgetwatch.watch.context import Context
 from forgetwatch.watch.intake import Intake
-from forgetwatch.words import MAX_BATCH, MAX_ID, State
+from forgetwatch.words import MAX_ID, MAX_TRACKED, State
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
 
@@ -51,7 +52,7 @@ class Tracked(_Named):
 
 
 class Batch(Body):
-    requests: Annotated[list[Tracked], Field(max_length=MAX_BATCH, fail_fast=True)]
+    requests: Annotated[list[Tracked], Field(max_length=MAX_TRACKED, fail_fast=True)]
 
 
 class BatchResult(BaseModel):
@@ -85,10 +86,12 @@ async def create(
 
 @router.post("/batch")
 async def create_many(body: Batch, daemon: TheDaemon, caller: TheCaller) -> BatchResult:
-    """Track up to 1,000 memories: all or nothing. Known IDs are left as they are."""
+    """Track up to 10,000 memories: all or nothing. Known IDs are left as they are."""
     ctx = daemon.ctx
     intakes, requested = [], []
     for place, row in enumerate(body.requests):
+        if place % 100 == 99:
+            await asyncio.sleep(0)  # Rounds, alerts and the batch before this one go on.
         try:
             intakes.append(one := row.intake(ctx))
             if at := row.erasure_requested_at and past(

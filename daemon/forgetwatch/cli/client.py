@@ -126,7 +126,7 @@ class Client:
         # The daemon drops an idle connection after a few seconds.
         connection.close()
         try:
-            sent = None if body is None else json.dumps(body).encode()
+            sent = body if isinstance(body, bytes | None) else json.dumps(body).encode()
             connection.request(
                 method, self._prefix + path + (asked and f"?{asked}"), sent, self._headers
             )

@@ -1,6 +1,7 @@
 """`forgetwatch import`."""
 
-from collections import Counter
+import json
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,7 @@ from forgetwatch.cli.requests import status_of
 from forgetwatch.cli.status import describe_pass
 from forgetwatch.errors import Refused
 from forgetwatch.rules.dates import DateOrder, format_time
-from forgetwatch.words import MAX_BATCH
+from forgetwatch.words import MAX_BODY, MAX_TRACKED
 
 if TYPE_CHECKING:
     from forgetwatch.register import Row
@@ -60,7 +61,7 @@ def import_register(
     }
     if dry_run:
         finish(result, as_json, [f"{result['rows']:,} rows are fine. Nothing was stored."])
-    result |= _send(client, target, rows)
+    result |= _send(target, rows)
     after = client.get("/v1/status", exact=True)
     watched = next(one for one in after["targets"] if one["name"] == target)
     line = (
@@ -96,7 +97,7 @@ def _validate(rows: _Rows, target: Any) -> int:
     return count
 
 
-def _send(client: Client, target: str, rows: _Rows) -> dict[str, int]:
+def _send(target: str, rows: _Rows) -> dict[str, int]:
     from concurrent.futures import Future, ThreadPoolExecutor
 
     def body(row: "Row") -> dict[str, object]:
@@ -109,14 +110,26 @@ def _send(client: Client, target: str, rows: _Rows) -> dict[str, int]:
         return sent
 
     totals = Counter(created=0, known=0)
-    storing: Future[Any] | None = None
-    # The next batch is read while the daemon stores the last.
-    with progress("Importing") as advance, ThreadPoolExecutor(1) as sender:
-        remaining = rows(advance)
-        while True:
-            batch = list(map(body, islice(remaining, MAX_BATCH)))
-            if storing:
-                totals.update({name: storing.result()[name] for name in totals})
-            if not batch:
-                return dict(totals)
-            storing = sender.submit(client.post, "/v1/requests/batch", requests=batch)
+    storing: deque[Future[Any]] = deque()
+
+    def wait_until(left: int) -> None:
+        while len(storing) > left:
+            answer = storing.popleft().result()
+            totals.update({name: answer[name] for name in totals})
+
+    # Two at a time, so that the daemon has the next batch ready when it has stored the last.
+    with progress("Importing") as advance, ThreadPoolExecutor(2) as sender:
+        for batch in _batches(map(body, rows(advance))):
+            wait_until(left=1)
+            storing.append(sender.submit(Client().call, "POST", "/v1/requests/batch", batch))
+        wait_until(left=0)
+    return dict(totals)
+
+
+def _batches(bodies: Iterator[object], most: int = MAX_TRACKED) -> Iterator[bytes]:
+    """Each within the API's limits on rows and on bytes."""
+    while batch := list(islice(bodies, most)):
+        if len(sent := json.dumps({"requests": batch}).encode()) <= MAX_BODY:
+            yield sent
+        else:
+            yield from _batches(iter(batch), (len(batch) + 1) // 2)

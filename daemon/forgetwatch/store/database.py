@@ -2,21 +2,20 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import aiosqlite
-from sqlalchemy import ClauseElement, Executable, Row, event, func, select
+from sqlalchemy import Executable, Row, event, func, select
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
-from sqlalchemy.sql.compiler import SQLCompiler
 
 from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.logs import describe, log
+from forgetwatch.store.bulk import Bulk, Values
 
 WRITE_LOCK = 0x46570001
 _TAKE_WRITE_LOCK = select(func.pg_advisory_xact_lock(WRITE_LOCK, 0))
@@ -24,10 +23,10 @@ _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    "cache_size = -32768",
+    "cache_size = -49152",
     # Index pages are rewritten by many commits, and are copied once for each checkpoint.
     "wal_autocheckpoint = 16384",
-    "journal_size_limit = 67108864",
+    "journal_size_limit = 100663296",
 )
 _DAMAGED = "the database is damaged: restore a backup"
 _SQLITE_CAUSES = {
@@ -59,32 +58,8 @@ class Tx:
     async def run(self, statement: Executable, **values: Any) -> int:
         return (await self.connection.execute(statement, values)).rowcount
 
-    async def many(self, bulk: "Bulk", rows: Sequence[Sequence[Any]]) -> None:
-        if rows:
-            await self.connection.exec_driver_sql(*bulk.prepare(self.connection, rows))
-
-
-class Bulk:
-    """A statement for many rows, given as tuples.
-
-    SQLAlchemy's handling of each row's parameters costs more than the write itself.
-    """
-
-    def __init__(self, statement: ClauseElement, names: Sequence[str]) -> None:
-        self._statement, self._names = statement, list(names)
-        self._compiled: dict[str, tuple[str, list[int]]] = {}
-
-    def prepare(
-        self, connection: AsyncConnection, rows: Sequence[Sequence[Any]]
-    ) -> tuple[str, list[Any]]:
-        dialect = connection.dialect
-        if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect)
-            assert isinstance(compiled, SQLCompiler) and compiled.positiontup
-            places = [self._names.index(name) for name in compiled.positiontup]
-            self._compiled[dialect.name] = str(compiled), places
-        sql, places = self._compiled[dialect.name]
-        return sql, list(map(itemgetter(*places), rows))
+    async def many(self, bulk: Bulk, rows: Iterable[Values]) -> None:
+        await bulk.run(self.connection, rows)
 
 
 class Database:

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Executable, bindparam, case, exists, func,
 from forgetwatch.chunks import chunks
 from forgetwatch.rules.deadline import Erasure
 from forgetwatch.rules.request import Request
-from forgetwatch.store.database import Bulk, Tx
+from forgetwatch.store.bulk import Insert
+from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import erasure_items as items
 from forgetwatch.store.tables import erasures, requests
 from forgetwatch.words import ErasureState
@@ -18,7 +19,7 @@ c = erasures.c
 _ALL = select(erasures)
 _OPEN = c.confirmed_at.is_(None) & c.withdrawn_at.is_(None)
 _FORGOTTEN = func.coalesce(requests.c.forgotten_at, requests.c.created_at)
-_ADD_ITEMS = Bulk(items.insert(), ["erasure_id", "key", "sealed"])
+_ADD_ITEMS = Insert(items, ["erasure_id", "key", "sealed"])
 _NEXT_NOTICE = select(func.min(c.notice_at)).where(c.notice_at.is_not(None))
 
 

@@ -1,7 +1,7 @@
 """The append-only, hash-chained history, and its signed head."""
 
 import json
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from pydantic_core import to_json
 from sqlalchemy import ColumnElement, select
@@ -12,11 +12,12 @@ from forgetwatch.rules import chain
 from forgetwatch.rules.chain import Entry, Head, Link
 from forgetwatch.rules.dates import format_time
 from forgetwatch.store import meta
-from forgetwatch.store.database import Bulk, Tx
+from forgetwatch.store.bulk import Insert
+from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import history
 
 _LINKS = select(*(history.c[name] for name in Link._fields))
-_INSERT = Bulk(history.insert(), Link._fields)
+_INSERT = Insert(history, Link._fields)
 _PAGE = 5000
 
 
@@ -30,14 +31,17 @@ async def append(
 ) -> None:
     """Continues from the signed head, so that rows cut from the end leave a gap for good."""
     seq, previous, at = last.seq, bytes.fromhex(last.hash), format_time(now)
-    links = []
-    for kind, target, detail, request_id, erasure_id, alert_id in entries:
-        seq += 1
-        text = to_json({name: part for name, part in detail.items() if part is not None}).decode()
-        fields = (seq, at, actor, kind, target, request_id, erasure_id, alert_id, text)
-        previous = chain.link_hash(previous, fields)
-        links.append((*fields, previous))
-    await tx.many(_INSERT, links)
+
+    def links() -> Iterator[tuple[object, ...]]:
+        nonlocal seq, previous
+        for kind, target, detail, request_id, erasure_id, alert_id in entries:
+            seq += 1
+            text = to_json({name: part for name, part in detail.items() if part is not None})
+            fields = (seq, at, actor, kind, target, request_id, erasure_id, alert_id, text.decode())
+            previous = chain.link_hash(previous, fields)
+            yield (*fields, previous)
+
+    await tx.many(_INSERT, links())
     signature = keys.sign(chain.head_message(seq, previous.hex()))
     await meta.put(tx, meta.HEAD, json.dumps(Head(seq, previous.hex(), signature)))
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, select
 
 from forgetwatch.chunks import chunks
-from forgetwatch.store.database import Bulk, Tx
+from forgetwatch.store.bulk import Bulk, Insert
+from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import anchors, lookalikes
 
 
@@ -26,12 +27,12 @@ class Anchor(NamedTuple):
     request_id: int
 
 
-_ADD_ANCHORS = Bulk(anchors.insert(), Anchor._fields)
+_ADD_ANCHORS = Insert(anchors, Anchor._fields)
 _DROP_ANCHORS = Bulk(
     anchors.delete().where(*(anchors.c[name] == bindparam(name) for name in Anchor._fields)),
     Anchor._fields,
 )
-_ADD = Bulk(lookalikes.insert(), Lookalike._fields)
+_ADD = Insert(lookalikes, Lookalike._fields)
 _ANY_ANCHOR = select(anchors.c.anchor).where(anchors.c.target == bindparam("target")).limit(1)
 _ANCHORED = select(anchors.c.anchor, anchors.c.request_id).where(
     anchors.c.target == bindparam("target"),

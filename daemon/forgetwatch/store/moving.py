@@ -8,7 +8,8 @@ from sqlalchemy import func, select
 
 from forgetwatch.errors import ConfigError
 from forgetwatch.store import meta, schema, tables
-from forgetwatch.store.database import Bulk, Database
+from forgetwatch.store.bulk import Insert
+from forgetwatch.store.database import Database
 
 
 async def move(source: Path, url: str, public_key: str, progress: Callable[[int], None]) -> int:
@@ -26,7 +27,7 @@ async def move(source: Path, url: str, public_key: str, progress: Callable[[int]
             if await new.value(select(func.count()).select_from(tables.meta)):
                 raise ConfigError("the PostgreSQL database already holds a forgetwatch state")
             for table in tables.metadata.sorted_tables:
-                insert = Bulk(table.insert(), table.c.keys())
+                insert = Insert(table, table.c.keys())
                 async for rows in (await old.connection.stream(select(table))).partitions(5000):
                     await new.many(insert, rows)
                     copied += len(rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from itertools import tee
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -9,7 +10,8 @@ from sqlalchemy import Executable, bindparam, case, func, select, union_all
 
 from forgetwatch.chunks import chunks
 from forgetwatch.rules.request import Request
-from forgetwatch.store.database import Bulk, Tx
+from forgetwatch.store.bulk import Bulk, Insert
+from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import requests
 from forgetwatch.words import Outcome, Reason, State
 
@@ -23,17 +25,14 @@ _REASONS = {None: None} | {reason.value: reason for reason in Reason}
 class _Writer:
     """Writes some of a request's columns. Each indexed column that is named costs time."""
 
-    def __init__(self, names: Sequence[str], *, insert: bool = False) -> None:
+    def __init__(self, names: Sequence[str]) -> None:
         values: dict[str, Any] = {name: bindparam(f"new_{name}") for name in names}
         update = requests.update().where(c.id == bindparam("new_id"))
-        self._bulk = Bulk(
-            (requests.insert() if insert else update).values(values),
-            [f"new_{name}" for name in (*names, "id")],
-        )
+        self._bulk = Bulk(update.values(values), [f"new_{name}" for name in (*names, "id")])
         self._values = attrgetter(*names, "id")
 
     async def __call__(self, tx: Tx, batch: Sequence[Request]) -> None:
-        await tx.many(self._bulk, list(map(self._values, batch)))
+        await tx.many(self._bulk, map(self._values, batch))
 
 
 _AT_INTAKE, _LATER = _NAMES[: _NAMES.index("outcome")], _NAMES[_NAMES.index("outcome") :]
@@ -42,20 +41,19 @@ _EVERY_CHECK = [
     *("revision", "step", "failures", "is_new", "next_due", "unchecked_since"),
     *("run_last", "run_gap", "run_count", "run_full_pages", "sightings", "sighted_at"),
 ]
-_insert, _save, _save_check = (
-    _Writer(_AT_INTAKE, insert=True),
-    _Writer(_CHANGING),
-    _Writer(_EVERY_CHECK),
-)
-_later_fields = attrgetter(*_LATER)
+_INSERT = Insert(requests, _AT_INTAKE)
+_save, _save_check = _Writer(_CHANGING), _Writer(_EVERY_CHECK)
+_first_fields, _later_fields = attrgetter(*_AT_INTAKE), attrgetter(*_LATER)
+_UNSET = (None,) * len(_LATER)
 snapshot = attrgetter(*(name for name in _CHANGING if name not in _EVERY_CHECK))
 """The fields that a check with an unchanged verdict leaves alone."""
 save_key = _Writer(["key"])
 
 
-async def add(tx: Tx, batch: Sequence[Request]) -> None:
-    await _insert(tx, batch)
-    await _save(tx, [request for request in batch if any(_later_fields(request))])
+async def add(tx: Tx, batch: Iterable[Request]) -> None:
+    first, again = tee(batch)
+    await tx.many(_INSERT, map(_first_fields, first))
+    await _save(tx, [request for request in again if _later_fields(request) != _UNSET])
 
 
 async def save(tx: Tx, edited: Iterable[tuple[Request, object]]) -> None:

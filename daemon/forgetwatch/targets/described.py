@@ -101,10 +101,12 @@ class Described(Target):
         return (self._url, self.config.request_headers()) if self._url else self.name
 
     def memory_id(self, given: str) -> str:
-        in_path = any("id" in placeholders(call.path) for call in self.config.calls.values())
-        if in_path and _leaves_segment(given):
+        if "." in given and _leaves_segment(given) and self._has_id_in_path():
             raise Refused("bad_memory_id", "the dots in that ID would change the URL's path", 422)
         return given
+
+    def _has_id_in_path(self) -> bool:
+        return any("id" in placeholders(call.path) for call in self.config.calls.values())
 
     def can(self, write: str) -> bool:
         return any(call.role == write for call in self.config.calls.values())

@@ -117,6 +117,7 @@ async def _store_intent(
         else:
             number = await requests.next_id(tx)
             request = intake.create(changes, number, key, Intake(name, subject), "forget", "api")
+            changes.add(request)
             await lookalikes.add_anchors(tx, fingerprints.anchors(request, subject))
         if found.baseline:
             request.set_baseline(found.baseline)

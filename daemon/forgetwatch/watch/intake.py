@@ -1,7 +1,7 @@
 """Taking requests in."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from forgetwatch.errors import Refused
@@ -13,7 +13,7 @@ from forgetwatch.store import erasures, lookalikes, requests, targets
 from forgetwatch.watch import fingerprints
 from forgetwatch.watch.changes import Changes
 from forgetwatch.watch.context import Context, Setup, target_duty
-from forgetwatch.words import DAY, Outcome
+from forgetwatch.words import DAY, MAX_BATCH, Outcome
 
 
 class Intake(NamedTuple):
@@ -73,7 +73,7 @@ def repeats_fingerprint(ctx: Context, subject: Subject, topic: str) -> bool:
 def create(
     changes: Changes, number: int, key: bytes, intake: Intake, action: str, source: str
 ) -> Request:
-    """A new request. The caller schedules it."""
+    """A new request. The caller schedules it and stores it."""
     ctx, now = changes.ctx, changes.now
     setup = ctx.setups[intake.target]
     private = setup.target.private_ids
@@ -83,7 +83,6 @@ def create(
     if intake.baseline or intake.outcome:
         request.set_baseline(intake.baseline)
         request.outcome = intake.outcome
-    changes.add(request)
     changes.note(
         request.entry(
             "intake",
@@ -119,13 +118,18 @@ async def track(
         changes.to_wake.add(target_duty(name))
     keys = [ctx.keys.memory_key(one.target, one.subject.memory_id or "") for one in intakes]
     known = {request.key: request for request in await requests.by_keys(tx, keys)}
-    number = first = await requests.next_id(tx)
-    taken, anchors, added = [], [], defaultdict(list)
+    fresh: dict[bytes, Intake] = {}
     for key, intake in zip(keys, intakes, strict=True):
-        request = known.get(key)
-        if request is None:
+        if key not in known:
+            fresh.setdefault(key, intake)
+        elif not (bulk and known[key].ended_at):
+            await _track_again(changes, known[key], intake, source, bulk=bulk)
+    await changes.save()
+    anchors, added = [], defaultdict(list)
+
+    def new_requests(first: int) -> Iterator[Request]:
+        for number, (key, intake) in enumerate(fresh.items(), first):
             request = known[key] = create(changes, number, key, intake, "track", source)
-            number += 1
             request.gone_at, request.gone_seq = now, changes.seq
             request.next_due = now
             age = now - (intake.forgotten_at or now)
@@ -134,20 +138,18 @@ async def track(
                 # The short first gaps are for a forget that has only just happened.
                 request.step = len(ctx.setups[intake.target].target.config.schedule) - 1
             if intake.subject.fingerprint:
-                anchors += fingerprints.anchors(request, intake.subject)
+                anchors.extend(fingerprints.anchors(request, intake.subject))
             added[intake.target].append(key)
-            taken.append(Taken(request, True))
-        else:
-            if request.id < first and not (bulk and request.ended_at):
-                await _track_again(changes, request, intake, source, bulk=bulk)
-            taken.append(Taken(request, False))
+            yield request
+
+    await requests.add(tx, new_requests(await requests.next_id(tx)))
     await lookalikes.add_anchors(tx, anchors)
-    await changes.save()
-    if bulk:
+    if bulk and len(intakes) >= MAX_BATCH:
         ctx.batch_at = ctx.clock.steady()
     for name, some in added.items():
         await erasures.cover(tx, ctx.account(name), some)
-    return taken
+    # An ID that is named twice counts as created once.
+    return [Taken(known[key], fresh.pop(key, None) is not None) for key in keys]
 
 
 async def _track_again(

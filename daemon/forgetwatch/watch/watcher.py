@@ -25,7 +25,7 @@ from forgetwatch.words import MINUTE, Reason, State
 
 _RECHECKED_AFTER_OUTAGE = 1000
 _TIMED_FROM = 50
-_BETWEEN_BATCHES = 1.0
+_BETWEEN_BATCHES, _WAIT_FOR_IMPORT = 2.0, 5 * MINUTE
 
 
 class Watcher:
@@ -64,7 +64,8 @@ class Watcher:
     def _wait_for_batches(self, due: requests.NextDue) -> float:
         """The batches of an import come one after another, and should share rounds."""
         clock = self._ctx.clock
-        urgent = (due.new or math.inf) <= clock.now() or (due.old or 0) < clock.now() - MINUTE
+        now = clock.now()
+        urgent = (due.new or math.inf) <= now or (due.old or 0) < now - _WAIT_FOR_IMPORT
         return 0 if urgent else max(0, self._ctx.batch_at + _BETWEEN_BATCHES - clock.steady())
 
     async def check(self, request_id: int) -> None:

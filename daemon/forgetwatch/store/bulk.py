@@ -1,0 +1,79 @@
+"""Statements for many rows, given as tuples.
+
+SQLAlchemy's handling of each row's parameters costs more than the write itself.
+"""
+
+import asyncio
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, islice
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import ClauseElement, Dialect, Table, bindparam
+from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Values = Sequence[Any]
+
+_ROWS, _ROWS_A_TURN = 1000, 20
+_MOST_PARAMETERS = 32_766  # SQLite's limit for one statement.
+
+
+class Bulk:
+    def __init__(self, statement: ClauseElement, names: Sequence[str]) -> None:
+        self._statement, self._names = statement, list(names)
+        self._compiled: dict[str, tuple[str, list[int]]] = {}
+
+    async def run(self, connection: AsyncConnection, rows: Iterable[Values]) -> None:
+        """A generator's next rows are made while the database writes the last."""
+        remaining = iter(rows)
+        some = list(islice(remaining, _ROWS))
+        while len(some) == _ROWS:
+            sending = connection.exec_driver_sql(*self._prepare(connection.dialect, some))
+            _, some = await asyncio.gather(sending, _take(remaining))
+        if some:
+            await connection.exec_driver_sql(*self._prepare(connection.dialect, some))
+
+    def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            assert isinstance(compiled, SQLCompiler) and compiled.positiontup
+            places = [self._names.index(name) for name in compiled.positiontup]
+            self._compiled[dialect.name] = str(compiled), places
+        sql, places = self._compiled[dialect.name]
+        return sql, list(map(itemgetter(*places), rows))
+
+
+class Insert(Bulk):
+    """For SQLite, many rows go in one statement, which binds a value that they share only once."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        super().__init__(table.insert().values({name: bindparam(name) for name in names}), names)
+        # An error undoes the whole transaction, so a statement needs no journal of its own.
+        self._into = f"INSERT OR FAIL INTO {table.name} ({', '.join(names)})"
+
+    def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
+        # Only at one length, as the driver keeps each statement that it has compiled.
+        fits = len(rows) == _ROWS and _ROWS * len(self._names) <= _MOST_PARAMETERS
+        if dialect.name != "sqlite" or not fits:
+            return super()._prepare(dialect, rows)
+        shared, varying, picks, number = [], [], [], count(1)
+        for column in zip(*rows, strict=True):
+            if column[0] == column[-1] and column.count(column[0]) == len(column):
+                shared.append(column[0])
+                picks.append("?")
+            else:
+                varying.append(column)
+                picks.append(f"column{next(number)}")
+        values = ",".join([f"({','.join('?' * len(varying))})"] * len(rows))
+        sql = f"{self._into} SELECT {','.join(picks)} FROM (VALUES {values})"
+        return sql, (*shared, *chain.from_iterable(zip(*varying, strict=True)))
+
+
+async def _take(rows: Iterator[Values]) -> list[Values]:
+    """Each turn of the loop lets the driver's thread have the interpreter."""
+    taken: list[Values] = []
+    while len(taken) < _ROWS and (few := list(islice(rows, _ROWS_A_TURN))):
+        taken += few
+        await asyncio.sleep(0)
+    return taken
