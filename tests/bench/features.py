@@ -1,8 +1,11 @@
 """Each feature at a usual size, and at ten times that."""
 
+import json
 import random
+import statistics
 import sys
 import time
+from signal import SIGKILL, SIGSTOP
 
 from tests.bench import recall_server
 from tests.bench.recall_server import CONTROL, id_of, text_of
@@ -10,12 +13,29 @@ from tests.bench.tools import cpu_seconds, figure, register, seconds, wait_until
 
 
 def run(bench):
+    _hook(bench)
     for scale in (1, 10):
         _evidence(bench, 10_000 * scale)
         _scan(bench, 100 * scale)
         _lookalikes(bench, 1_000 * scale)
         for transport in ("stdio", "Streamable HTTP"):
             _mcp(bench, transport, 1_000 * scale)
+
+
+def _hook(bench):
+    """How long the assistant waits, after a recall of twelve memories."""
+    found = [{"id": id_of(str(n)), "content": text_of(str(n)) * 4} for n in range(12)]
+    event = {"tool_name": "mcp__cairn__recall_memory", "tool_input": {"query": "parcel"}}
+    event["tool_response"] = [{"type": "text", "text": json.dumps({"memories": found})}]
+    with bench.daemon(bench.hosted()) as daemon:
+        for state, signals in (("running", ()), ("hung", [SIGSTOP]), ("down", [SIGKILL])):
+            for one in signals:
+                daemon.child.send_signal(one)
+            taken = []
+            for _ in range(11):
+                taken.append(seconds(lambda: daemon.cli("hook", "bench", stdin=json.dumps(event))))
+                time.sleep(0.2)  # The assistant's next call is never sooner.
+            figure(f"`hook`, with the daemon {state}", 1000 * statistics.median(taken), "ms")
 
 
 def _evidence(bench, count):

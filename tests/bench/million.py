@@ -49,6 +49,8 @@ def run(bench):
             100 * (cpu_seconds(daemon.child.pid) - cpu) / IDLE_FOR,
             "% of a core",
         )
+        one = seconds(lambda: daemon.cli("report", "--request", "7", "-o", "one.html"))
+        figure("`report` of one request", one, "s")
         figure("`verify` of 2,000,000 history entries", seconds(lambda: daemon.cli("verify")), "s")
 
 

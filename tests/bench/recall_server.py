@@ -17,47 +17,12 @@ import uvloop
 
 CONTROL = {"id": "00000000-0000-4000-8000-00000000c0de", "topic": "office plant"}
 LIVE, PAGE = 1000, 100
-_WORDS = [
-    "parcel",
-    "garden",
-    "violin",
-    "harbour",
-    "ledger",
-    "kettle",
-    "tunnel",
-    "meadow",
-    "copper",
-    "lantern",
-    "orchard",
-    "saddle",
-    "pepper",
-    "marble",
-    "window",
-    "ticket",
-    "anchor",
-    "candle",
-    "forest",
-    "ribbon",
-    "bridge",
-    "castle",
-    "button",
-    "hammer",
-    "island",
-    "jacket",
-    "ladder",
-    "magnet",
-    "needle",
-    "pillow",
-    "rocket",
-    "shovel",
-    "temple",
-    "valley",
-    "walnut",
-    "zipper",
-    "basket",
-    "carpet",
-    "dragon",
-]
+_TEXT = """
+parcel garden violin harbour ledger kettle tunnel meadow copper lantern orchard saddle pepper
+marble window ticket anchor candle forest ribbon bridge castle button hammer island jacket
+ladder magnet needle pillow rocket shovel temple valley walnut zipper basket carpet dragon
+"""
+_WORDS = _TEXT.split()
 
 
 def id_of(name):
