@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,7 +47,7 @@ def read_secret(folder: Path, name: str, *, create: bool) -> str:
     path = folder / name
     try:
         if create and not path.exists():
-            write_private(path, secrets.token_urlsafe(32) + "\n")
+            write_private(path, os.urandom(32).hex() + "\n")
         secret = path.read_text().strip()
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None

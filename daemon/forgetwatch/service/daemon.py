@@ -33,8 +33,9 @@ from forgetwatch.watch.tombstones import Finder
 from forgetwatch.watch.watcher import Watcher
 from forgetwatch.words import HOUR
 
-# Work that this process brings about wakes its job at once. Only other replicas' must be polled.
-_EVERY, _EVERY_IF_SHARED = 5.0, 1.0
+_EVERY = 5.0
+# Work that this process brings about wakes its duty at once. Only other replicas' must be polled.
+_DUTIES_EVERY, _DUTIES_EVERY_IF_SHARED = 15.0, 1.0
 _STOP_WITHIN = 4.0
 _NEED_RESTART = ("listen", "state_dir", "database", "secret_key", "tls")
 
@@ -47,12 +48,12 @@ class Daemon:
         self.tally, self.assistant = Tally(ctx), Assistant(ctx, self.watchers)
         self._chores = chores.Chores(ctx)
         self._heartbeat_at = float("-inf")
-        self._every = _EVERY_IF_SHARED if ctx.database.shared else _EVERY
+        self._every = _DUTIES_EVERY_IF_SHARED if ctx.database.shared else _DUTIES_EVERY
         self._clock_guard: asyncio.Task[None] | None = None
         ctx.wake = self.jobs.wake
         add = self.jobs.add
         add("duties", self._renew_duties, duties.RENEW_EVERY if ctx.database.shared else HOUR)
-        add(CHORES, Supervisor(ctx).work, _EVERY)
+        add(CHORES, Supervisor(ctx).work, max(self._every, _EVERY))
         add(purges.DEADLINES, partial(purges.send_notices, ctx), _EVERY)
         add("upkeep", self._chores.work, _EVERY)
         add("tally", self.tally.keep_up, _EVERY)

@@ -6,7 +6,7 @@ import signal
 import socket
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
@@ -25,6 +25,17 @@ _REQUESTS_MAY_FINISH = 3
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stop: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stop = stop
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second, which is much of an idle daemon's CPU."""
+        while not self._stop.is_set():
+            await self.on_tick(0)  # Renews the Date header.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stop.wait(), 1)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """uvicorn would raise the signal again afterwards, and cut the shutdown short."""
@@ -40,7 +51,7 @@ async def serve(path: Path) -> None:
         loop.add_signal_handler(number, event.set)
 
     async with Daemon.open(config, Clock()) as daemon:
-        server = _server(daemon, config)
+        server = _Server(_settings(daemon, config), stop)
         serving = asyncio.create_task(server.serve([_listen(config.listen)]), name="api")
         serving.add_done_callback(lambda _: stop.set())
         reloading = asyncio.create_task(_reload_on(reload, daemon, server, path), name="reload")
@@ -49,7 +60,6 @@ async def serve(path: Path) -> None:
         await stop.wait()
         systemd.notify("STOPPING=1")
         reloading.cancel()
-        server.should_exit = True
         await serving
     log.info("stopped")
 
@@ -64,7 +74,7 @@ def _listen(listen: str) -> socket.socket:
         raise ConfigError(f"cannot listen on {listen}: {cause}") from None
 
 
-def _server(daemon: Daemon, config: Config) -> _Server:
+def _settings(daemon: Daemon, config: Config) -> uvicorn.Config:
     settings = uvicorn.Config(
         build_app(daemon),
         log_config=None,
@@ -79,7 +89,7 @@ def _server(daemon: Daemon, config: Config) -> _Server:
     )
     _check_certificate(config.tls)
     settings.load()
-    return _Server(settings)
+    return settings
 
 
 def _check_certificate(tls: Tls | None) -> None:
