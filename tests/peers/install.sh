@@ -12,7 +12,7 @@ root=${FORGETWATCH_PEERS:-$HOME/.cache/forgetwatch-peers}
 mkdir -p "$root"
 root=$(cd "$root" && pwd)
 
-UV=uv==0.14.0
+UV=uv==0.14.1
 MODEL=Xenova/all-MiniLM-L6-v2
 
 # Trust what the system trusts, as pip and npm do, and never fetch an interpreter.
