@@ -1,5 +1,5 @@
-# Any Debian-like image with Python 3.11 or newer, venv and CA certificates.
-ARG BASE=python:3.11-slim-bookworm
+# Any Debian-like image with Python 3.15 or newer, venv and CA certificates.
+ARG BASE=python:3.15-slim
 
 FROM ${BASE} AS build
 WORKDIR /src

@@ -3,17 +3,16 @@
 import os
 import sys
 
+lazy from forgetwatch.cli import hook
+lazy from forgetwatch.cli.app import run
+
 
 def main() -> None:
     arguments = _take_config(sys.argv[1:])
     # The hook runs after each of the assistant's memory calls, and cannot wait for typer to load.
     if arguments[:1] == ["hook"] and "--help" not in arguments:
-        from forgetwatch.cli import hook
-
         hook.run(arguments[1] if len(arguments) > 1 else "")
     else:
-        from forgetwatch.cli.app import run
-
         run(arguments)
 
 

@@ -77,7 +77,7 @@ class Transport(httpx.AsyncBaseTransport):
             raise Failure(Reason.PARTIAL_REPLY) from None
         except aiohttp.ClientResponseError:
             raise Failure(Reason.UNREADABLE_REPLY) from None
-        except (aiohttp.ClientError, OSError, ValueError):
+        except aiohttp.ClientError, OSError, ValueError:
             raise Failure(Reason.UNREACHABLE) from None
         if response.headers.get("content-encoding", "identity").lower() != "identity":
             raise Failure(Reason.UNREADABLE_REPLY)
@@ -113,7 +113,7 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
         seconds = (
             float(value) if value[:1].isdigit() else parsedate_to_datetime(value).timestamp() - now
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return min(max(seconds, 1.0), DAY)
 

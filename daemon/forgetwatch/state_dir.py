@@ -46,7 +46,7 @@ def write_private(path: Path, text: str) -> None:
 def read_secret(folder: Path, name: str, *, create: bool) -> str:
     path = folder / name
     try:
-        if create and not path.exists():
+        if create and not path.exists(follow_symlinks=False):
             write_private(path, os.urandom(32).hex() + "\n")
         secret = path.read_text().strip()
     except OSError as error:

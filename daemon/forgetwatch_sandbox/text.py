@@ -6,9 +6,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _HAN = "\u3400-\u9fff"
 _RUN = re.compile(f"([{_HAN}]+)|([^\\W_{_HAN}]+)")
@@ -31,7 +28,7 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def rank(query: str, items: Iterable[T], text: Callable[[T], str]) -> list[tuple[T, float]]:
+def rank[T](query: str, items: Iterable[T], text: Callable[[T], str]) -> list[tuple[T, float]]:
     """Items that share a term with the query, best first by BM25. Ties keep their order."""
     wanted = terms(query)
     indexed = [(item, terms(text(item))) for item in items]

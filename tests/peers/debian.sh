@@ -6,7 +6,6 @@ packages=(
   chromium faketime git postgresql prometheus prometheus-alertmanager
   prometheus-blackbox-exporter python3-venv systemd
 )
-command -v npm >/dev/null || packages+=(nodejs npm)
 
 if ! command -v dpkg-query >/dev/null; then
   echo "Not a Debian system. The tests need the equivalents of: ${packages[*]}" >&2

@@ -5,7 +5,7 @@
 #   install.sh [server-memory] [chroma] [mcp-memory-service] [mem0]     (default: all)
 #
 # FORGETWATCH_PEERS          where they go (default: ~/.cache/forgetwatch-peers)
-# FORGETWATCH_PEERS_PYTHON   a Python 3.11+ whose sqlite3 can load extensions (default: found)
+# FORGETWATCH_PEERS_PYTHON   the Python that they run on (default: found)
 set -euo pipefail
 
 root=${FORGETWATCH_PEERS:-$HOME/.cache/forgetwatch-peers}
@@ -18,19 +18,20 @@ MODEL=Xenova/all-MiniLM-L6-v2
 # Trust what the system trusts, as pip and npm do, and never fetch an interpreter.
 export UV_NATIVE_TLS=1 UV_PYTHON_DOWNLOADS=never HF_HUB_DISABLE_TELEMETRY=1
 
-# mcp-memory-service needs sqlite-vec, which many pyenv builds cannot load.
+# The servers need onnxruntime, which has no build for 3.15, and sqlite-vec, which many pyenv
+# builds cannot load.
 find_python() {
     local check='import sqlite3, sys
 sqlite3.Connection.enable_load_extension
-sys.exit(sys.version_info < (3, 11))'
+sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
     local python
-    for python in ${FORGETWATCH_PEERS_PYTHON:-/usr/bin/python3 python3 python3.11 python3.12}; do
+    for python in ${FORGETWATCH_PEERS_PYTHON:-/usr/bin/python3 python3.14 python3.13}; do
         if "$python" -c "$check" 2>/dev/null; then
             command -v "$python"
             return
         fi
     done
-    echo "No Python 3.11+ that can load SQLite extensions: set FORGETWATCH_PEERS_PYTHON" >&2
+    echo "No Python 3.11 to 3.14 that can load SQLite extensions: set FORGETWATCH_PEERS_PYTHON" >&2
     return 1
 }
 
@@ -51,6 +52,7 @@ once() (
 )
 
 with_npm() {
+    command -v npm >/dev/null || { echo "The tests need Node.js 26, with npm" >&2; return 1; }
     mkdir "$1"
     npm install --prefix "$1" --no-audit --no-fund --ignore-scripts --loglevel=error "${@:2}"
 }

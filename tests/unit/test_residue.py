@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 import uuid
 import zipfile
+from compression import zstd
 from contextlib import closing
 from pathlib import Path
 
@@ -280,6 +281,9 @@ def zipped(data):
         gzip.compress,
         bz2.compress,
         lzma.compress,
+        zstd.compress,
+        # pzstd begins with a frame that is to be skipped.
+        lambda data: b"\x50\x2a\x4d\x18\x04\0\0\0size" + zstd.compress(data),
         zipped,
         lambda data: gzip.compress(tarred(b"nothing", gzip.compress(data))),
     ],
@@ -292,10 +296,10 @@ def test_backups_are_read_through(tmp_path, pack):
 
 
 def test_what_cannot_be_unpacked_is_never_clean(tmp_path):
-    zstd = b"\x28\xb5\x2f\xfd" + bytes(40)
-    assert result_for(tmp_path, zstd) == "unreadable"
-    assert result_for(tmp_path, tarred(zstd, b"nothing")) == "unreadable"
-    assert result_for(tmp_path, tarred(zstd, SECRET.encode())) == "text"
+    lz4 = b"\x04\x22\x4d\x18" + bytes(40)
+    assert result_for(tmp_path, lz4) == "unreadable"
+    assert result_for(tmp_path, tarred(lz4, b"nothing")) == "unreadable"
+    assert result_for(tmp_path, tarred(lz4, SECRET.encode())) == "text"
 
 
 def names(folder, *paths):

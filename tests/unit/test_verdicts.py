@@ -64,4 +64,4 @@ def test_runs_count_every_check_and_only_changes_reach_the_history(cleans):
         entries.append(rules.conclude(request, judge(seen, baseline=True), seen, now, now))
     runs = [entry.detail["ended_run"] for entry in entries[1:] if entry] + [request.run()]
     assert sum(run["count"] for run in runs) == len(cleans)
-    assert len(runs) == 1 + sum(map(bool.__ne__, cleans, cleans[1:]))
+    assert len(runs) == 1 + sum(map(bool.__ne__, cleans, cleans[1:], strict=False))

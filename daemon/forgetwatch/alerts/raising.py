@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from forgetwatch.rules import flood
 from forgetwatch.rules.chain import Entry
@@ -13,9 +13,7 @@ from forgetwatch.store.lookalikes import Lookalike
 from forgetwatch.store.outbox import About, Alert, Message
 from forgetwatch.watch.context import receiver_duty
 from forgetwatch.words import DAY, AlertType, Reason, State
-
-if TYPE_CHECKING:
-    from forgetwatch.watch.changes import Changes
+lazy from forgetwatch.watch.changes import Changes
 
 FIRING, RESOLVED = "firing", "resolved"
 NAMED = 100
@@ -24,7 +22,7 @@ _LONGEST_RESOLVED_HOLD = 3.0
 
 
 async def announce(
-    changes: "Changes", about: About, reason: str, extra: dict[str, Any], *, firing: bool
+    changes: Changes, about: About, reason: str, extra: dict[str, Any], *, firing: bool
 ) -> None:
     """An alert about a target or an erasure."""
     message = await _message(changes, about, reason, 1, extra, firing=firing, still_open=firing)
@@ -34,7 +32,7 @@ async def announce(
 
 
 async def about_requests(
-    changes: "Changes",
+    changes: Changes,
     about: About,
     reason: Reason,
     members: Sequence[Request],
@@ -71,7 +69,7 @@ async def about_requests(
         )
 
 
-async def repeat(changes: "Changes", alert: Alert) -> None:
+async def repeat(changes: Changes, alert: Alert) -> None:
     about, tx = alert.about, changes.tx
     count, extra = 1, alert.extra
     if about.type == AlertType.REAPPEARED:
@@ -90,14 +88,14 @@ async def repeat(changes: "Changes", alert: Alert) -> None:
     await _queue(changes, message)
 
 
-async def _any_open(changes: "Changes", about: About) -> bool:
+async def _any_open(changes: Changes, about: About) -> bool:
     if about.type == AlertType.LOOKALIKE:
         return bool(await lookalikes.unacknowledged(changes.tx, about.target, limit=1))
     return bool(await requests.in_state(changes.tx, about.target, State.REAPPEARED, limit=1))
 
 
 def _naming(
-    changes: "Changes", about: About, members: Sequence[Request], found: Sequence[Lookalike]
+    changes: Changes, about: About, members: Sequence[Request], found: Sequence[Lookalike]
 ) -> dict[str, Any]:
     """Where an ID gives content away, only the request is named."""
     ctx, named = changes.ctx, members[:NAMED]
@@ -118,7 +116,7 @@ def _naming(
 
 
 async def _message(
-    changes: "Changes",
+    changes: Changes,
     about: About,
     reason: str,
     count: int,
@@ -142,7 +140,7 @@ async def _message(
     return Message(about, 0, message_id, status, reason, count, extra, still_open, since, now, now)
 
 
-async def _queue(changes: "Changes", message: Message) -> None:
+async def _queue(changes: Changes, message: Message) -> None:
     about, receivers = message.about, changes.ctx.config.receivers
     wanting = [name for name, one in receivers.items() if one.wants(about.type, about.target)]
     await outbox.add_message(changes.tx, message, wanting)

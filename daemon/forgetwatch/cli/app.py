@@ -26,6 +26,7 @@ from forgetwatch.cli import (
 from forgetwatch.cli.client import Unreachable
 from forgetwatch.cli.output import ATTENTION, COULD_NOT_TELL, USAGE, TargetName, say
 from forgetwatch.errors import ConfigError, Refused, StoreUnavailable
+lazy from forgetwatch.logs import describe
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -112,7 +113,6 @@ def _explain(error: Exception) -> tuple[str, str, int]:
         return "config", str(error), USAGE
     if isinstance(error, Unreachable | StoreUnavailable):
         return "unavailable", str(error), COULD_NOT_TELL
-    from forgetwatch.logs import describe
 
     # Python's own ending would print a message that may quote a reply, and exit 1 as for a finding.
     where = json.dumps(describe(error))

@@ -80,7 +80,7 @@ class Client:
                 self._connection = _KINDS[parts.scheme](parts.netloc, timeout=timeout)
                 if not parts.hostname or parts.port == 0 or parts.username:
                     raise ValueError
-            except (KeyError, ValueError, http.client.InvalidURL):
+            except KeyError, ValueError, http.client.InvalidURL:
                 raise ConfigError("FORGETWATCH_URL must be like http://host:9860") from None
             self._prefix = parts.path.rstrip("/")
         else:
@@ -115,7 +115,7 @@ class Client:
     def read(self, response: http.client.HTTPResponse) -> bytes:
         try:
             return response.read(1 << 20)
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             raise Unreachable("the daemon's answer was cut off") from None
 
     def open(
@@ -150,7 +150,7 @@ class Client:
         try:
             problem = json.loads(body)
             code, detail = problem["error"], problem["detail"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return Unreachable(f"{self.address} answered HTTP {status}, and not as forgetwatch")
         if status == 401:
             detail = (

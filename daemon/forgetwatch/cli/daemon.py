@@ -3,21 +3,28 @@
 import os
 from pathlib import Path
 from typing import Annotated
+lazy import asyncio
 
 import typer
+lazy import uvloop
 
 from forgetwatch import state_dir
 from forgetwatch.cli.output import ATTENTION, FINE, Json, finish, progress, table
 from forgetwatch.config import file
 from forgetwatch.errors import ConfigError
+lazy from forgetwatch.cli.client import Settings
+lazy from forgetwatch.clock import Clock
+lazy from forgetwatch.config.load import load_own
+lazy from forgetwatch.keys import Keys
+lazy from forgetwatch.receivers import trial
+lazy from forgetwatch.service.serve import serve
+lazy from forgetwatch.store import moving
+lazy from forgetwatch.store.backup import back_up
+lazy from forgetwatch_sandbox.demo import main
 
 
 def run() -> None:
     """Run the daemon."""
-    import uvloop
-
-    from forgetwatch.service.serve import serve
-
     uvloop.run(serve(file.find()))
 
 
@@ -27,8 +34,6 @@ def demo(
     ] = None,
 ) -> None:
     """Watch a stand-in for Cairn: a forget, an outage and a comeback."""
-    from forgetwatch_sandbox.demo import main
-
     raise typer.Exit(main(os.isatty(0) and os.isatty(1) if stay is None else stay))
 
 
@@ -37,12 +42,6 @@ def test_alert(
     as_json: Json = False,
 ) -> None:
     """Send a test alert to each receiver, and print the answers."""
-    import asyncio
-
-    from forgetwatch.clock import Clock
-    from forgetwatch.config.load import load_own
-    from forgetwatch.receivers import trial
-
     config = load_own("receivers")
     names = [name for name in config.receivers if receiver in (None, name)]
     if not names:
@@ -69,9 +68,6 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Make a consistent copy of the SQLite database, even while the daemon runs."""
-    from forgetwatch.cli.client import Settings
-    from forgetwatch.store.backup import back_up
-
     settings = Settings()
     if "database" in settings.raw:
         raise ConfigError("the state is in PostgreSQL: back it up with pg_dump")
@@ -85,12 +81,6 @@ def backup(
 
 def move_state(as_json: Json = False) -> None:
     """Copy the SQLite state into the config's empty PostgreSQL database. Stop the daemon first."""
-    import asyncio
-
-    from forgetwatch.config.load import load_own
-    from forgetwatch.keys import Keys
-    from forgetwatch.store import moving
-
     config = load_own()
     if config.database is None:
         raise ConfigError('set database = "postgresql://..." in the config first')

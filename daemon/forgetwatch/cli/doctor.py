@@ -1,7 +1,8 @@
 """`forgetwatch doctor`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+lazy import asyncio
 
 import typer
 
@@ -12,10 +13,16 @@ from forgetwatch.cli.status import describe_pass, provider_pause
 from forgetwatch.config import file
 from forgetwatch.errors import ConfigError, Failure, Refused
 from forgetwatch.words import Reason
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.base import Target
-    from forgetwatch.watch.context import Setup
+lazy from forgetwatch.cli.direct import reading
+lazy from forgetwatch.clock import Clock
+lazy from forgetwatch.config.load import load
+lazy from forgetwatch.keys import Keys
+lazy from forgetwatch.rounds.proving import on_each_read
+lazy from forgetwatch.rules.budget import pass_seconds
+lazy from forgetwatch.targets import cairn_tombstones
+lazy from forgetwatch.targets.base import Probe, Target
+lazy from forgetwatch.targets.cairn_local import CairnLocal
+lazy from forgetwatch.watch.context import Setup, set_up
 
 
 class Check(NamedTuple):
@@ -30,11 +37,6 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Check the config, credentials, scope, control and budget. Only reads."""
-    from forgetwatch.clock import Clock
-    from forgetwatch.config.load import load
-    from forgetwatch.keys import Keys
-    from forgetwatch.watch.context import set_up
-
     config = load(file.find())
     setups = set_up(config, Clock(), Keys("only the bindings use it"))
     if target and target not in setups:
@@ -76,13 +78,7 @@ def lines(checks: list[Check]) -> Iterator[str]:
             yield f"{'':<7}{check.next_step}"
 
 
-def prove_control(target: "Target") -> list[Check]:
-    import asyncio
-
-    from forgetwatch.cli.direct import reading
-    from forgetwatch.rounds.proving import on_each_read
-    from forgetwatch.targets.base import Probe
-
+def prove_control(target: Target) -> list[Check]:
     async def ask() -> dict[str, Reason | None]:
         async with reading(target) as reader:
             return await on_each_read(
@@ -97,9 +93,7 @@ def prove_control(target: "Target") -> list[Check]:
     ]
 
 
-def _about_target(setup: "Setup", status: Any) -> Iterator[Check]:
-    from forgetwatch.rules.budget import pass_seconds
-
+def _about_target(setup: Setup, status: Any) -> Iterator[Check]:
     target, gap = setup.target, setup.target.config.schedule[-1]
     if pause := provider_pause(status):
         yield Check("failed", target.name, pause, advice.for_problem(Reason(status["problem"])))
@@ -121,10 +115,7 @@ def _about_target(setup: "Setup", status: Any) -> Iterator[Check]:
         yield Check("note" if status["pass_seconds"] > gap else "ok", subject, detail)
 
 
-def _about_tombstones(target: "Target") -> Iterator[Check]:
-    from forgetwatch.targets import cairn_tombstones
-    from forgetwatch.targets.cairn_local import CairnLocal
-
+def _about_tombstones(target: Target) -> Iterator[Check]:
     if isinstance(target, CairnLocal) and target.config.find_forgets:
         subject = f"{target.name}/tombstones"
         try:

@@ -2,6 +2,9 @@
 
 from contextlib import suppress
 from pathlib import Path
+lazy import asyncio
+lazy import tempfile
+lazy from dataclasses import asdict
 
 from forgetwatch import advice
 from forgetwatch.cli.client import Client, Unreachable
@@ -10,18 +13,13 @@ from forgetwatch.cli.requests import status_of
 from forgetwatch.cli.status import provider_pause
 from forgetwatch.errors import ConfigError, Refused
 from forgetwatch.words import State
+lazy from forgetwatch.cli.direct import load_target, reading
+lazy from forgetwatch.rounds import rehearsal
+lazy from forgetwatch.targets.cairn_local import CairnLocal
 
 
 def drill(target: TargetName, as_json: Json = False) -> None:
     """Rehearse with two invented memories: forget one, keep one, and check on a new connection."""
-    import asyncio
-    import tempfile
-    from dataclasses import asdict
-
-    from forgetwatch.cli.direct import load_target, reading
-    from forgetwatch.rounds import rehearsal
-    from forgetwatch.targets.cairn_local import CairnLocal
-
     store = load_target(target)
     if not (store.can("remember") and store.can("forget")):
         raise Refused(

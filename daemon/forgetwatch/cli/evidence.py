@@ -4,19 +4,24 @@ import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
+lazy import asyncio
+lazy from contextlib import aclosing
 
 import typer
+lazy from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from forgetwatch.cli.client import Client
 from forgetwatch.cli.output import ATTENTION, Json, finish
 from forgetwatch.cli.requests import locate
 from forgetwatch.errors import ConfigError, Refused
-
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
-    from forgetwatch.rules.chain import Head
+lazy from forgetwatch.config.load import load_own
+lazy from forgetwatch.evidence import audit
+lazy from forgetwatch.evidence.saving import whole_file
+lazy from forgetwatch.evidence.signature import Altered, check_report, parse_public_key
+lazy from forgetwatch.keys import Keys
+lazy from forgetwatch.rules.chain import Head
+lazy from forgetwatch.store.database import Database
 
 _BY_SUFFIX = {".html": "html", ".htm": "html", ".csv": "csv"}
 
@@ -41,8 +46,6 @@ def report(
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> None:
     """Write a report for a request, an erasure or a period."""
-    from forgetwatch.evidence.saving import whole_file
-
     client = Client()
     number = request and locate(client, [request]).rpartition("/")[2]
     named = _BY_SUFFIX.get(output.suffix.lower()) if output and not as_json else None
@@ -79,8 +82,6 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check a signed report offline, or else the database's history. Needs no daemon."""
-    from forgetwatch.evidence.signature import Altered
-
     if report and (against or database):
         raise Refused("invalid", "--against and --database check a database, not a report", 422)
     key = _public_key(public_key)
@@ -106,11 +107,7 @@ def verify(
     )
 
 
-def _public_key(given: str | None) -> "Ed25519PublicKey":
-    from forgetwatch.config.load import load_own
-    from forgetwatch.evidence.signature import parse_public_key
-    from forgetwatch.keys import Keys
-
+def _public_key(given: str | None) -> Ed25519PublicKey:
     if given is None:
         try:
             return parse_public_key(Keys(load_own().read_secret_key()).public_key)
@@ -120,31 +117,21 @@ def _public_key(given: str | None) -> "Ed25519PublicKey":
             ) from None
     try:
         return parse_public_key(Path(given).read_text() if os.path.lexists(given) else given)
-    except (ValueError, OSError):
+    except ValueError, OSError:
         raise ConfigError(
             "--public-key must be an Ed25519 key in base64, or a file that holds one"
         ) from None
 
 
-def _check_report(path: Path, key: "Ed25519PublicKey") -> "Head":
-    from forgetwatch.evidence.signature import Altered, check_report
-    from forgetwatch.rules.chain import Head
-
+def _check_report(path: Path, key: Ed25519PublicKey) -> Head:
     try:
         return Head(**check_report(path.read_bytes(), key)["report"]["head"])
     except Altered as altered:
         raise Altered(f"{path}: {altered}") from None
 
 
-def _check_database(path: Path | None, key: "Ed25519PublicKey", earlier: "Head | None") -> "Head":
-    import asyncio
-    from contextlib import aclosing
-
-    from forgetwatch.config.load import load_own
-    from forgetwatch.evidence import audit
-    from forgetwatch.store.database import Database
-
-    async def check() -> "Head":
+def _check_database(path: Path | None, key: Ed25519PublicKey, earlier: Head | None) -> Head:
+    async def check() -> Head:
         location = path.absolute() if path else load_own().database_location
         database = Database(location, read_only=True)
         async with aclosing(database), database.snapshot() as tx:

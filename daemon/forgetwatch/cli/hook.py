@@ -15,6 +15,7 @@ from forgetwatch.errors import Failure, Refused
 from forgetwatch.targets import cairn_replies
 from forgetwatch.targets.replies import Memory, ToolResult, dig, parse_json, read_all, string
 from forgetwatch.words import HOUR, MAX_BATCH, MAX_ID, MAX_TOPIC
+lazy from forgetwatch.cli.client import Client
 
 TOOLS = "forget_memory|recall_memory|inspect_memory|find_memory_candidates|read_memory_context"
 
@@ -157,7 +158,4 @@ def _send_kept(path: Path) -> None:
 
 
 def _post(what: str, body: dict[str, Any]) -> None:
-    # Imported here, where the assistant no longer waits: it takes a third of the start-up.
-    from forgetwatch.cli.client import Client
-
     Client(_WAIT).post(f"/v1/observations/{what}", **body)

@@ -2,10 +2,13 @@
 
 import json
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import batched
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+lazy from concurrent.futures import Future, ThreadPoolExecutor
+lazy from datetime import datetime
+lazy from zoneinfo import ZoneInfo
 
 import typer
 
@@ -16,9 +19,7 @@ from forgetwatch.cli.status import describe_pass
 from forgetwatch.errors import Refused
 from forgetwatch.rules.dates import DateOrder, format_time
 from forgetwatch.words import MAX_BODY, MAX_TRACKED
-
-if TYPE_CHECKING:
-    from forgetwatch.register import Row
+lazy from forgetwatch.register import MAX_PROBLEMS, RegisterError, Row, read_register
 
 _Rows = Callable[[Callable[[int, int | None], None]], Iterator["Row"]]
 
@@ -36,16 +37,11 @@ def import_register(
     as_json: Json = False,
 ) -> None:
     """Track every row of a register. Nothing is stored if a row is bad; repeating it is safe."""
-    from datetime import datetime
-    from zoneinfo import ZoneInfo
-
-    from forgetwatch.register import read_register
-
     client = Client()
     daemon, size = client.get("/v1/status"), path.stat().st_size
     zone, now = ZoneInfo(daemon["time_zone"]), datetime.fromisoformat(daemon["now"]).timestamp()
 
-    def rows(advance: Callable[[int, int | None], None]) -> Iterator["Row"]:
+    def rows(advance: Callable[[int, int | None], None]) -> Iterator[Row]:
         return read_register(
             path,
             zone=zone,
@@ -72,8 +68,6 @@ def import_register(
 
 def _validate(rows: _Rows, target: Any) -> int:
     """Also finds the rows that the daemon would refuse, as it stores a batch at a time."""
-    from forgetwatch.register import MAX_PROBLEMS, RegisterError
-
     count, problems = 0, []
     is_local, is_http = target["kind"] == "cairn-local", target["kind"] == "http"
     control = target["control_id"]
@@ -98,9 +92,7 @@ def _validate(rows: _Rows, target: Any) -> int:
 
 
 def _send(target: str, rows: _Rows) -> dict[str, int]:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    def body(row: "Row") -> dict[str, object]:
+    def body(row: Row) -> dict[str, object]:
         sent: dict[str, object] = {"target": target, "memory_id": row.memory_id, "topic": row.topic}
         if row.forgotten_at is not None:
             sent["forgotten_at"] = format_time(row.forgotten_at)
@@ -126,10 +118,10 @@ def _send(target: str, rows: _Rows) -> dict[str, int]:
     return dict(totals)
 
 
-def _batches(bodies: Iterator[object], most: int = MAX_TRACKED) -> Iterator[bytes]:
+def _batches(bodies: Iterable[object], most: int = MAX_TRACKED) -> Iterator[bytes]:
     """Each within the API's limits on rows and on bytes."""
-    while batch := list(islice(bodies, most)):
+    for batch in batched(bodies, most, strict=False):
         if len(sent := json.dumps({"requests": batch}).encode()) <= MAX_BODY:
             yield sent
         else:
-            yield from _batches(iter(batch), (len(batch) + 1) // 2)
+            yield from _batches(batch, (len(batch) + 1) // 2)

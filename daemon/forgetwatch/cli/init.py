@@ -7,7 +7,8 @@ import shlex
 import sys
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy import asyncio
 
 import typer
 
@@ -16,9 +17,12 @@ from forgetwatch.cli import doctor, hook
 from forgetwatch.cli.output import ATTENTION, FINE, Json, finish
 from forgetwatch.config import file, starter
 from forgetwatch.errors import ConfigError, Failure, Refused
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.base import Target
+lazy from forgetwatch.cli.direct import reading
+lazy from forgetwatch.clock import Clock
+lazy from forgetwatch.config.load import parse
+lazy from forgetwatch.config.targets import load_preset, preset_names
+lazy from forgetwatch.targets import cairn_install, kinds
+lazy from forgetwatch.targets.base import Probe, Target
 
 _CONTROL_TOPIC = "forgetwatch control"
 _CONTROL_TEXT = "This is the {} memory. It shows that recall works, so please keep it."
@@ -61,9 +65,6 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Add a target to a new or existing config, and prove that its control is recalled."""
-    from forgetwatch.config.targets import load_preset, preset_names
-    from forgetwatch.targets import cairn_install
-
     path = file.find()
     if path.exists() and name in file.read(path).get("targets", {}):
         raise ConfigError(f"{path} already has a target named {name}: give another name")
@@ -177,22 +178,13 @@ def _require_room(path: Path, text: str) -> None:
         raise ConfigError(f"cannot add a [targets] section to {path}: {error}") from None
 
 
-def _build(name: str, section: dict[str, Any], path: Path) -> "Target":
-    from forgetwatch.clock import Clock
-    from forgetwatch.config.load import parse
-    from forgetwatch.targets import kinds
-
+def _build(name: str, section: dict[str, Any], path: Path) -> Target:
     return kinds.build(
         name, parse({"targets": {name: section}}, path.parent).targets[name], Clock()
     )
 
 
-def _create_control(target: "Target") -> str:
-    import asyncio
-
-    from forgetwatch.cli.direct import reading
-    from forgetwatch.targets.base import Probe
-
+def _create_control(target: Target) -> str:
     async def remember() -> str:
         control = target.config.control
         async with reading(target) as reader:

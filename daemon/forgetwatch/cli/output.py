@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 FINE, ATTENTION, USAGE, COULD_NOT_TELL = 0, 1, 2, 3
 
@@ -33,7 +35,7 @@ def table(rows: Sequence[Sequence[object]]) -> list[str]:
         ["-" if cell is None else str(cell).replace("\n", "\\n") for cell in row] for row in rows
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
 
 
 def when(time: str | None) -> str | None:
@@ -43,9 +45,6 @@ def when(time: str | None) -> str | None:
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal. Elsewhere nothing is printed."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:

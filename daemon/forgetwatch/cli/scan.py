@@ -2,6 +2,7 @@
 
 import sys
 from typing import Annotated
+lazy import getpass
 
 import typer
 
@@ -20,6 +21,8 @@ from forgetwatch.cli.requests import locate
 from forgetwatch.errors import ConfigError, Failure, Refused
 from forgetwatch.rules.leftovers import overall, worst_first
 from forgetwatch.words import MAX_BATCH
+lazy from forgetwatch import residue
+lazy from forgetwatch.cli.direct import load_target
 
 _LONGEST_PHRASE = 1 << 20
 _ENDINGS = {
@@ -45,11 +48,6 @@ def scan(
     as_json: Json = False,
 ) -> None:
     """Look in a target's files for a phrase, read from stdin so that no shell history keeps it."""
-    import getpass
-
-    from forgetwatch import residue
-    from forgetwatch.cli.direct import load_target
-
     try:
         paths = load_target(target).files()
     except Failure:

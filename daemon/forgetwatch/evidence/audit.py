@@ -62,7 +62,7 @@ async def check(tx: Tx, key: Ed25519PublicKey, earlier: Head | None = None) -> H
 async def _signed_head(tx: Tx, key: Ed25519PublicKey) -> Head:
     try:
         head = await history.head(tx)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Altered("the history's head is altered") from None
     if not head.signature:
         raise Altered("the history's head is missing")

@@ -57,7 +57,7 @@ def is_signed(key: Ed25519PublicKey, signature: str, message: bytes) -> bool:
     try:
         raw = base64.b64decode(signature, validate=True)
         key.verify(raw, message)
-    except (InvalidSignature, ValueError, TypeError):
+    except InvalidSignature, ValueError, TypeError:
         return False
     # Base64's last character has spare bits.
     return base64.b64encode(raw).decode() == signature
@@ -76,7 +76,7 @@ def check_report(text: bytes, key: Ed25519PublicKey) -> Part:
                     f"{label} is altered, or something is missing between it and {previous}"
                 )
             previous = label
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except ValueError, TypeError, KeyError, AttributeError, RecursionError:
         raise Altered("this is not a whole forgetwatch report") from None
     if not is_signed(key, report["signature"], sealer.message):
         if not _same_key(report["report"].get("public_key"), key):

@@ -1,6 +1,6 @@
 """Who may see a page, and who may post a form."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, ValidationError
@@ -10,8 +10,6 @@ from forgetwatch.config.load import explain
 from forgetwatch.errors import Refused
 from forgetwatch.page import session as sessions
 from forgetwatch.page.session import GUEST, Session
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class SignInFirst(Exception):
@@ -55,7 +53,7 @@ Writer = Annotated[Session, Depends(_writer)]
 Posted = Annotated[dict[str, str], Depends(_posted)]
 
 
-def validate(model: type[Model], fields: object) -> Model:
+def validate[Model: BaseModel](model: type[Model], fields: object) -> Model:
     try:
         return model.model_validate(fields)
     except ValidationError as invalid:

@@ -36,7 +36,7 @@ class Session(NamedTuple):
         """None if another session hid it."""
         try:
             return str(Keys(self.secret).unseal(base64.urlsafe_b64decode(hidden))[0])
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             return None
 
 

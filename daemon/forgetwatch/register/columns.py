@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+lazy from difflib import SequenceMatcher
 
 COLUMNS = ("memory_id", "topic", "forgotten_at", "erasure_requested_at", "reference")
 
@@ -40,8 +41,6 @@ def places_of(names: Sequence[str]) -> list[int]:
 
 
 def _resembles(squeezed: str, column: str) -> bool:
-    from difflib import SequenceMatcher  # Slow to import, and most registers never need it.
-
     if squeezed.endswith("by"):  # "forgotten by" names a person, not a time.
         return False
     if column in _SYNONYMS and re.fullmatch(_SYNONYMS[column], squeezed):

@@ -6,8 +6,11 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy import tarfile
+lazy import zipfile
 
 CHUNK_BYTES = 1 << 20
 # Covers a run at its most escaped, and a leaf of a full-text index.
@@ -15,7 +18,6 @@ _OVERLAP_BYTES = 8192
 _MAX_NESTING = 4
 
 _OPAQUE = {
-    b"\x28\xb5\x2f\xfd": "zstd",
     b"\x04\x22\x4d\x18": "lz4",
     b"\x1f\x9d\x90": "compress",
     b"\xff\x06\x00\x00sNaPpY": "snappy",
@@ -71,6 +73,7 @@ def chunks(stream: io.BufferedReader, depth: int = 0) -> Iterator[Chunk]:
 def _packing(head: bytes) -> str | None:
     found = re.match(
         rb"(?P<gzip>\x1f\x8b\x08)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
+        rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"
         rb"|(?P<zip>PK\x03\x04)|(?P<tar>.{257}ustar(?:\x0000|  \0))",
         head,
         re.DOTALL,
@@ -96,21 +99,16 @@ def _unpacked_chunks(stream: io.BufferedReader, packing: str, depth: int) -> Ite
 
 
 def _members(stream: io.BufferedReader, packing: str) -> Iterator[Any]:
-    # Imported late: they are slow to load, and Python can be built without some of them.
     if packing == "zip":
-        import zipfile
-
         with zipfile.ZipFile(stream) as archive:
             for info in archive.infolist():
                 with archive.open(info) as member:
                     yield member
     elif packing == "tar":
-        import tarfile
-
         with tarfile.open(fileobj=stream, mode="r|", ignore_zeros=True) as tar:
             yield from (tar.extractfile(item) for item in tar if item.isfile())
     else:
-        with __import__(packing).open(stream) as member:
+        with import_module(f"compression.{packing}").open(stream) as member:
             yield member
 
 

@@ -36,13 +36,13 @@ class Walk:
 
     def _named(self, path: Path) -> Iterator[Entry]:
         yield from self._tree(path)
-        if os.path.isdir(path):  # noqa: PTH112 - this one never raises
+        if path.is_dir():
             return
         # SQLite keeps the WAL beside the real file, not beside a link to it.
         for name in (path, Path(os.path.realpath(path))):
             try:
                 siblings = sorted(name.parent.iterdir())
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue
             except OSError as error:
                 yield from self._problem(name.parent, cause_of(error))
@@ -103,7 +103,7 @@ def _glob(pattern: Path) -> Iterator[Path]:
                     pending += [
                         (path / name, parts[1:]) for name in fnmatch.filter(names, parts[0])
                     ]
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             continue
         except OSError:
             yield path

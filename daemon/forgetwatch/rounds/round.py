@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from forgetwatch.errors import Failure
 from forgetwatch.rounds.reader import Reader, find
@@ -13,8 +12,6 @@ from forgetwatch.rules.verdict import Observation
 from forgetwatch.targets.base import Probe, Read, Target
 from forgetwatch.targets.replies import Memory
 from forgetwatch.words import MINUTE, Reason, Role
-
-T = TypeVar("T")
 
 _START_CALLS_FOR = MINUTE
 _FAILURES_IN_A_ROW = 5
@@ -192,7 +189,7 @@ class _Group:
         return problem, full
 
 
-async def _each(items: list[T], work: Callable[[T], Awaitable[None]], workers: int) -> None:
+async def _each[T](items: list[T], work: Callable[[T], Awaitable[None]], workers: int) -> None:
     async def drain(queue: Iterable[T]) -> None:
         for item in queue:
             await work(item)

@@ -81,9 +81,10 @@ def features(key: bytes, text: str) -> frozenset[int]:
     """Everything in a text that an anchor or a fingerprint made with this key could match."""
     words, cuts = terms(text)
     digest = _hasher(key)
-    links = list(map(_link, words, words[1:]))
+    links = list(map(_link, words, words[1:], strict=False))
     # Links over one term let a match survive an added word.
-    hashed = {link: digest(link, _LINK_BYTES) for link in {*links, *map(_link, words, words[2:])}}
+    skips = map(_link, words, words[2:], strict=False)
+    hashed = {link: digest(link, _LINK_BYTES) for link in {*links, *skips}}
     found = set(hashed.values())
     runs = {
         " ".join(words[start:end])

@@ -1,15 +1,14 @@
 """What a scan of a target's files shows as a whole."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from forgetwatch.residue import Finding
+lazy from forgetwatch.residue import Finding
 
 _WORST_FIRST = ("text", "words", "unreadable", "clean")
 
 
-def worst_first(findings: Iterable["Finding"]) -> list["Finding"]:
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     """A list that is cut short must still name the files that hold the text."""
     return sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.result))
 

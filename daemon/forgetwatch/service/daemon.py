@@ -64,7 +64,7 @@ class Daemon:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, config: Config, clock: Clock) -> AsyncIterator["Daemon"]:
+    async def open(cls, config: Config, clock: Clock) -> AsyncIterator[Daemon]:
         """Ready to serve. Nothing happens by itself until `start`."""
         with state_dir.occupy(config.state_dir):
             location = config.database_location

@@ -16,6 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.logs import describe, log
 from forgetwatch.store.bulk import Bulk, Values
+lazy from forgetwatch.store import postgres
 
 WRITE_LOCK = 0x46570001
 _TAKE_WRITE_LOCK = select(func.pg_advisory_xact_lock(WRITE_LOCK, 0))
@@ -75,8 +76,6 @@ class Database:
             self._writer = _sqlite(location, "ro" if read_only else "rw", connections=1)
             self._reader = _sqlite(location, "ro", connections=2)
         else:
-            from forgetwatch.store import postgres
-
             self._server = postgres.Server(location)
             self._writer = self._reader = self._server.engine
             self._errors += postgres.ERRORS
@@ -156,8 +155,6 @@ class Database:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             return _SQLITE_CAUSES.get(code, f"the database failed ({type(error).__name__})")
         if self.shared:
-            from forgetwatch.store import postgres
-
             return postgres.cause(error)
         return f"the database is unavailable ({type(error).__name__})"
 
@@ -178,8 +175,10 @@ async def _transaction(connection: AsyncConnection, begin: str) -> AsyncIterator
 
 
 def _sqlite(path: Path, mode: str, connections: int) -> AsyncEngine:
-    if not path.exists():
-        raise ConfigError(f"no database at {path}")
+    try:
+        path.stat()
+    except OSError as error:
+        raise ConfigError(f"no database at {path}: {error.strerror}") from None
 
     def connect() -> Any:
         uri = f"file:{quote(str(path))}?mode={mode}"

@@ -70,7 +70,7 @@ class Server:
             if isinstance(error, TimeoutError):
                 self._silent_at = time.monotonic()
             raise
-        except (ValueError, OverflowError, IndexError):
+        except ValueError, OverflowError, IndexError:
             # Its message quotes the part that it could not read, which may be of the password.
             raise ConfigError(
                 "database: the URL cannot be read. Check its options, and percent-encode "

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from sqlalchemy import Connection, column, inspect, select, table
+lazy from alembic import command
+lazy from alembic.config import Config
 
 from forgetwatch.errors import ConfigError
 from forgetwatch.store.database import Database, Tx
@@ -32,10 +34,6 @@ async def migrate(database: Database) -> None:
 
 
 def _upgrade(connection: Connection) -> None:
-    # Importing Alembic costs time and memory that most starts do not need.
-    from alembic import command
-    from alembic.config import Config
-
     config = Config(attributes={"connection": connection})
     folder = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import httpx
 
@@ -18,9 +18,7 @@ from forgetwatch.targets.base import Connection, Probe, Read, Target
 from forgetwatch.targets.replies import Memory, Reply, ToolResult, dig, parse_json, read_all, string
 from forgetwatch.targets.tools import Endpoint, tools
 from forgetwatch.words import DAY, HOUR, Outcome, Reason, Role
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.mcp.client import Tools
+lazy from forgetwatch.targets.mcp.client import Tools
 
 PAGE = 12
 _RESET_UNKNOWN = HOUR
@@ -165,7 +163,7 @@ class _Connection:
         reply.failure = self._refusal(response.status_code, response.headers, b"")
         return reply
 
-    def _connected(self) -> "Tools":
+    def _connected(self) -> Tools:
         if self._tools is None:
             endpoint = Endpoint(f"{self._target.url}/api/mcp", self._headers, self._refusal)
             timeout, max_reply = self._target.config.timeout, self._target.max_reply

@@ -55,7 +55,7 @@ def from_record(home: Path) -> Installation:
         if record["projectId"] is not None:
             command += ["--project", record["projectId"]]
         return Installation([os.fspath(part) for part in command], database, moved)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError:
         raise Failure(Reason.STORE_MISSING, sent=False) from None
 
 

@@ -1,12 +1,11 @@
 """Local Cairn: a new stdio process for each round, with no model key unless one is given."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from forgetwatch.clock import Clock
 from forgetwatch.config.targets import CairnLocalSection, reveal
@@ -17,9 +16,7 @@ from forgetwatch.targets.cairn_install import Installation
 from forgetwatch.targets.replies import Memory, Reply, dig, read_all, string
 from forgetwatch.targets.tools import Process, tools
 from forgetwatch.words import Outcome, Reason, Role
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.mcp.client import Tools
+lazy from forgetwatch.targets.mcp.client import Tools
 
 _ROLES = {"get": Role.GET, "list": Role.LIST, "search": Role.SEARCH, "recall": Role.SEARCH}
 _MODEL_KEYS = ("OPENAI_API_KEY", "CAIRN_CONTEXT_SEMANTIC_OPENAI_API_KEY")
@@ -81,7 +78,7 @@ class CairnLocal(Target):
         if self._scratch:
             return Process(installation.on(self._scratch), self.environment())
         # Cairn would create an empty store at a mistyped path, where everything looks forgotten.
-        if not os.path.isfile(installation.database):  # noqa: PTH113 - also false if unreadable
+        if not installation.database.is_file():
             raise Failure(Reason.STORE_MISSING, sent=False)
         return Process(installation.command, self.environment())
 

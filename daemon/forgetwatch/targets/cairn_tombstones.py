@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import UTC
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from forgetwatch.rules.dates import parse_time
-
-T = TypeVar("T")
 
 _TRIES = 5
 
@@ -71,7 +69,7 @@ def never_existed(database: Path, control_id: str, memory_ids: Sequence[str]) ->
     return _read(database, control_id, ask)
 
 
-def _read(
+def _read[T](
     database: Path, control_id: str, ask: Callable[[sqlite3.Connection, _Layout, str], T]
 ) -> T:
     """Even a read-only connection leaves `-wal` and `-shm` files beside a store that had none.

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlsplit
 
 import httpx
@@ -20,9 +20,7 @@ from forgetwatch.targets.described_replies import Page, is_ok, pick_id, says_not
 from forgetwatch.targets.replies import Reply, parse_json
 from forgetwatch.targets.tools import Endpoint, Process, tools
 from forgetwatch.words import Outcome, Reason, Role
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.mcp.client import Tools
+lazy from forgetwatch.targets.mcp.client import Tools
 
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASSWORD")
 
@@ -152,7 +150,7 @@ def _path_segment(value: str) -> str:
     return quote(value, safe="")
 
 
-async def _call_tool(mcp: "Tools", call: Call, values: Mapping[str, object]) -> _Answer:
+async def _call_tool(mcp: Tools, call: Call, values: Mapping[str, object]) -> _Answer:
     result = await mcp.call(call.tool or "", fill(call.arguments, values))
     # Servers that answer in prose can be read with expressions on `text`.
     prose = {"text": "\n".join(result.texts)}

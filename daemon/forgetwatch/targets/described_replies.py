@@ -35,7 +35,7 @@ def pick(expression: str | None, value: Any) -> Any:
     """None if the value does not fit the expression. No caller takes None as proof."""
     try:
         return _compiled(expression)(value) if expression else None
-    except (JMESPathError, TypeError, ValueError, OverflowError, RecursionError):
+    except JMESPathError, TypeError, ValueError, OverflowError, RecursionError:
         return None
 
 

@@ -35,7 +35,7 @@ class Reply:
 def parse_json(text: str | bytes) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Failure(Reason.UNREADABLE_REPLY) from None
 
 

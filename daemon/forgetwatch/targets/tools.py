@@ -1,12 +1,10 @@
 """MCP tools as targets see them. The SDK is imported only when a connection is made."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from forgetwatch.errors import Failure
-
-if TYPE_CHECKING:
-    from forgetwatch.targets.mcp.client import Tools
+lazy from forgetwatch.targets.mcp.client import Tools
 
 Refusal = Callable[[int, Mapping[str, str], bytes], Failure | None]
 """What an HTTP status, its headers and its body mean."""
@@ -25,8 +23,6 @@ class Endpoint(NamedTuple):
 
 def tools(
     server: Process | Endpoint, *, timeout: float, max_reply: int, handshake: bool = False
-) -> "Tools":
+) -> Tools:
     """`handshake` skips the probe for the newest protocol, on servers known not to speak it."""
-    from forgetwatch.targets.mcp.client import Tools
-
     return Tools(server, timeout, max_reply, handshake)

@@ -1,12 +1,10 @@
 """Field types shared by the views."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, PlainSerializer, WithJsonSchema
 
 from forgetwatch.rules.dates import format_time
-
-T = TypeVar("T")
 
 Time = Annotated[
     float, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})
@@ -16,6 +14,6 @@ END = 2**62
 """A cursor that is past every ID."""
 
 
-class Page(BaseModel, Generic[T]):
+class Page[T](BaseModel):
     items: list[T]
     next: str | None

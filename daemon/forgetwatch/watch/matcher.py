@@ -46,7 +46,7 @@ class Visit:
     """How often its own findings changed each request."""
 
     @classmethod
-    async def begin(cls, tx: Tx, target: str) -> "Visit":
+    async def begin(cls, tx: Tx, target: str) -> Visit:
         return cls((await history.head(tx)).seq, await lookalikes.any_anchors(tx, target))
 
 

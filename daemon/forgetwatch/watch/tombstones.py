@@ -38,7 +38,7 @@ class Finder:
             found = await asyncio.to_thread(
                 cairn_tombstones.forgotten, database, target.config.control.id
             )
-        except (Failure, OSError):
+        except Failure, OSError:
             look, problem = None, "the store was not found"
         except cairn_tombstones.Unreadable as error:
             look, problem = None, str(error)

@@ -31,7 +31,7 @@ def main(argv: list[str], managed: dict[str, str] | None = None) -> int:
         store = Store(database, Namespace(flags["--owner"], flags.get("--project")))
     except CairnError as error:
         return _fail(error.code)
-    except (OSError, sqlite3.Error):
+    except OSError, sqlite3.Error:
         return _fail("storage_error")
     with closing(store):
         if isinstance(store.rows, LayoutB) and flags.keys() & _SWITCHES:

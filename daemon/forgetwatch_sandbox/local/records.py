@@ -124,7 +124,7 @@ def _offset(store: Store, cursor: str | None, walk: object) -> int:
         return 0
     try:
         namespace, issued_for, epoch, offset = json.loads(bytes.fromhex(cursor))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise CairnError("invalid_cursor") from None
     if [namespace, issued_for] != [list(store.namespace), walk] or not isinstance(offset, int):
         raise CairnError("invalid_cursor")

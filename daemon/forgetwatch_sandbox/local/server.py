@@ -52,7 +52,7 @@ class Server:
     def _receive(self, line: bytes) -> None:
         try:
             message = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             _send(wire.error(None, wire.PARSE_ERROR, "Parse error"))
             return
         if not wire.is_message(message):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from mcp import Client, MCPError
 from mcp.types import INVALID_REQUEST, PARSE_ERROR, Implementation, TextContent
@@ -14,8 +14,6 @@ from forgetwatch.targets.mcp import stdio, streamable
 from forgetwatch.targets.replies import ToolResult
 from forgetwatch.targets.tools import Endpoint, Process
 from forgetwatch.words import Reason
-
-T = TypeVar("T")
 
 _CLOSE_WITHIN = 3.0
 _MOST_TOOL_PAGES = 20
@@ -71,7 +69,7 @@ class Tools:
             self._owner.cancel()
         await asyncio.wait([self._owner], timeout=_CLOSE_WITHIN)
 
-    async def _ask(self, question: Callable[[Client], Awaitable[T]]) -> T:
+    async def _ask[T](self, question: Callable[[Client], Awaitable[T]]) -> T:
         self._owner = self._owner or asyncio.create_task(self._own())
         causes: list[Failure] = []
         token = _causes.set(causes)

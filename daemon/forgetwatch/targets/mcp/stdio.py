@@ -35,7 +35,7 @@ async def transport(
             limit=max_reply,
             start_new_session=True,
         )
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise Failure(Reason.PROCESS_FAILED, sent=False) from None
     stdin, stdout = process.stdin, process.stdout
     assert stdin and stdout
@@ -92,5 +92,5 @@ def _parse(line: bytes) -> SessionMessage | None:
     # The standard parser accepts the lone surrogates that JavaScript leaves in cut-off text.
     try:
         return SessionMessage(jsonrpc_message_adapter.validate_python(json.loads(line)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
