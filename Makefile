@@ -21,7 +21,7 @@ faults: .venv/installed-dev tools
 bench: .venv/installed-dev tools
 	$(BIN)/python -m tests.bench $(ARGS)
 
-# Needs root, buildah and debootstrap.
+# Needs root, buildah, debootstrap and micromamba.
 image:
 	tests/deploy/image.sh
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the real Dockerfile with buildah on a Debian base made here, and runs the result.
-# Needs root, buildah and debootstrap, but no container engine or image registry.
+# Needs root, buildah, debootstrap and micromamba, but no container engine or image registry.
 #
 #   tests/deploy/image.sh [FOLDER]    A FOLDER keeps the base between runs.
 set -euo pipefail
@@ -14,8 +14,10 @@ export BUILDAH_ISOLATION=chroot
 b() { buildah --root "$run/images" --runroot "$run/run" --storage-driver vfs "$@"; }
 
 if [[ ! -d $work/base ]]; then
-  debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates \
-    bookworm "$work/partial" >/dev/null
+  debootstrap --variant=minbase --include=ca-certificates bookworm "$work/partial" >/dev/null
+  # Debian's own Python is too old.
+  micromamba create --quiet --yes --always-copy --prefix "$work/partial/opt/python" \
+    --relocate-prefix /opt/python --channel conda-forge "python=$(<.python-version)"
   # pip in the build trusts what this machine trusts.
   cp /etc/ssl/certs/ca-certificates.crt "$work/partial/etc/ssl/certs/"
   printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$work/partial/etc/pip.conf"
@@ -24,7 +26,7 @@ if [[ ! -d $work/base ]]; then
 fi
 base=$(b from scratch)
 b add --quiet "$base" "$work/base" /
-b config --env PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
+b config --env PATH=/opt/python/bin:/usr/sbin:/usr/bin:/sbin:/bin "$base"
 b commit --quiet --rm "$base" local-base
 
 # The OCI format has no health check.

@@ -166,7 +166,9 @@ def test_the_wal_is_scanned_with_its_database_and_nothing_is_changed(tmp_path):
 @pytest.mark.parametrize("border", [1, 2], ids=["overflow", "cell"])
 def test_text_cut_by_an_overflow_page_is_found(tmp_path, text, mode, suffix, border):
     data = text.encode()
-    for cut in (1, 5, len(data) // 2, len(data) - 1):
+    # A WAL or journal has a random checksum beside each page, which may supply a missing byte.
+    edge = 1 if mode == "off" else 6
+    for cut in (edge, 5, len(data) // 2, len(data) - edge):
         path = tmp_path / f"{cut}-m.db"
         # The row keeps 1,000 bytes in its cell and fills two overflow pages.
         size = 1000 + 2 * 4092

@@ -30,9 +30,10 @@ _MONTHS = {
     form: number for number, name in enumerate(_MONTH_NAMES, 1) for form in (name, name[:3])
 } | {"sept": 9}
 
-# Stricter than fromisoformat, which would read the offset of "2027-01-02+08:00" as a time.
+# Stricter than fromisoformat, which would read the offset of "2027-01-02+08:00" as a time, and
+# 24:00 as the next day.
 _is_iso = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII
+    r"\d{4}-\d\d-\d\d(?:[T ](?!24)\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII
 ).fullmatch
 
 # The other patterns are compiled on first use, to keep the import quick.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.evidence.saving import whole_file
+from forgetwatch.store.database import must_exist
 
 
 def back_up(source: Path, copy: Path) -> None:
     """VACUUM INTO leaves freed space behind, and with it anything that was wiped."""
-    if not os.path.lexists(source):
-        raise ConfigError(f"no database at {source}")
+    must_exist(source)
     if os.path.lexists(copy):
         raise ConfigError(f"{copy} exists: name a new file")
     uri = f"{source.absolute().as_uri()}?mode=ro"

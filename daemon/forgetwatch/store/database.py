@@ -174,11 +174,15 @@ async def _transaction(connection: AsyncConnection, begin: str) -> AsyncIterator
         raise
 
 
-def _sqlite(path: Path, mode: str, connections: int) -> AsyncEngine:
+def must_exist(path: Path) -> None:
     try:
         path.stat()
     except OSError as error:
         raise ConfigError(f"no database at {path}: {error.strerror}") from None
+
+
+def _sqlite(path: Path, mode: str, connections: int) -> AsyncEngine:
+    must_exist(path)
 
     def connect() -> Any:
         uri = f"file:{quote(str(path))}?mode={mode}"
