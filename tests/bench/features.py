@@ -17,7 +17,7 @@ def run(bench):
     for scale in (1, 10):
         _evidence(bench, 10_000 * scale)
         _scan(bench, 100 * scale)
-        _lookalikes(bench, 1_000 * scale)
+        _lookalikes(bench, 300 * scale)
         for transport in ("stdio", "Streamable HTTP"):
             _mcp(bench, transport, 1_000 * scale)
 
@@ -72,19 +72,19 @@ def _scan(bench, megabytes):
 
 
 def _lookalikes(bench, count):
-    """Fingerprints come in as the hook sends them. Each reply then holds three texts to compare."""
-    with bench.daemon(bench.hosted(schedule=["5s"])) as daemon:
+    """Fingerprints come in as the hook sends them. Each reply then holds three texts to compare.
+
+    All are made of 39 words and six digits, so each text shares an anchor with many fingerprints.
+    """
+    with bench.daemon(bench.hosted(schedule=["1d"])) as daemon:
         for number in range(count):
-            topic = f"topic {number}"
+            topic = f"subject {number}"
             seen = {"id": id_of(topic), "text": text_of(topic)}
             recall = {"target": "bench", "by": "assistant", "query": topic, "memories": [seen]}
             daemon.api.post("/v1/observations/recall", json=recall).raise_for_status()
             forget = {"target": "bench", "memory_id": seen["id"]}
             daemon.api.post("/v1/observations/forget", json=forget).raise_for_status()
-        time.sleep(10)
-        cpu, checks = cpu_seconds(daemon.child.pid), bench.calls("check")
-        time.sleep(20)
-        each = (cpu_seconds(daemon.child.pid) - cpu) / (bench.calls("check") - checks)
+        each = _cpu_per_check(daemon, 1000)
         figure(f"CPU per 1,000 checks, matching {count:,} fingerprints", 1000 * each, "s")
 
 
@@ -101,9 +101,14 @@ def _mcp(bench, transport, count):
         {"kind": "mcp", "control": CONTROL, "calls": {"search": search}, **server}
     ) as daemon:
         daemon.cli("track", "bench", "first", "--topic", "loads the SDK")
-        wait_until_checked(daemon)
-        daemon.cli("import", "bench", register(daemon, count))
-        cpu = cpu_seconds(daemon.child.pid)
-        wait_until_checked(daemon, every=0.5)
-        each = (cpu_seconds(daemon.child.pid) - cpu) / count
+        each = _cpu_per_check(daemon, count)
         figure(f"CPU per 1,000 checks of {count:,}, MCP over {transport}", 1000 * each, "s")
+
+
+def _cpu_per_check(daemon, count):
+    """Of new requests, with their import."""
+    wait_until_checked(daemon)
+    cpu = cpu_seconds(daemon.child.pid)
+    daemon.cli("import", "bench", register(daemon, count))
+    wait_until_checked(daemon, every=0.5)
+    return (cpu_seconds(daemon.child.pid) - cpu) / count

@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from pathlib import Path
 
-from forgetwatch.rules.fingerprint import anchors, features, fingerprint, resembles
+from forgetwatch.rules.fingerprint import anchors, features, fingerprint, matcher
 
 DATA = Path(__file__).parents[1] / "data" / "lookalikes"
 KEYS = [bytes([n]) * 32 for n in range(5)]
@@ -23,7 +23,7 @@ def flagged(key: bytes, text: str, topic: str | None, candidate: str) -> bool:
     """The daemon's whole path. A text that gets no fingerprint counts as not flagged."""
     stored = fingerprint(key, text, topic)
     found = features(key, candidate)
-    return stored is not None and not found.isdisjoint(anchors(stored)) and resembles(stored, found)
+    return stored is not None and not found.isdisjoint(anchors(stored)) and matcher(stored)(found)
 
 
 def main() -> None:

@@ -49,6 +49,20 @@ async def test_derived_and_ingested_copies_are_caught(start, cairn, inbox, fault
     assert "canal" not in json.dumps(inbox.alerts())
 
 
+async def test_among_memories_of_one_template_only_the_copied_one_is_named(start, cairn, inbox):
+    rig = await start(configs.hosted(cairn))
+    form = "{} rang about invoice {} and wants a refund, an apology and no adverts"
+    people = {"Hannah Doyle": 88213, "Imran Sethi": 40577, "Olga Brandt": 71904, "Kofi Mensah": 359}
+    texts = [form.format(*person) for person in people.items()]
+    requests = [await rig.forget("work", cairn.remember(text), "refund") for text in texts]
+    cairn.remember(form.format("Pia Lindqvist", 26048))
+    copy = cairn.remember(texts[2].upper())
+    states = [(await rig.check(request))["state"] for request in requests]
+    assert states == ["absent", "absent", "lookalike", "absent"]
+    await rig.advance(60)
+    assert [one["memory_id"] for one in announced(inbox)] == [copy]
+
+
 async def test_a_cache_that_replays_the_baselines_answer_is_caught(start, cairn):
     cairn.faults.add(HostedFault.CACHE_REPLAY)
     rig = await start(configs.hosted(cairn))

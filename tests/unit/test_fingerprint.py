@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from forgetwatch.rules.fingerprint import anchors, features, fingerprint, resembles
+from forgetwatch.rules.fingerprint import anchors, features, fingerprint, matcher
 from forgetwatch.rules.terms import terms, terms_with_traits
 from tests.bench.lookalike_accuracy import KEYS, flagged, load
 
@@ -61,7 +61,7 @@ def test_the_format_is_pinned():
 
 
 def test_a_stored_fingerprint_still_matches():
-    assert resembles(STORED, features(KEY, MEMORY))
+    assert matcher(STORED)(features(KEY, MEMORY))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_an_unreadable_fingerprint_is_an_error(damaged):
     with pytest.raises(ValueError, match="fingerprint"):
         anchors(damaged)
     with pytest.raises(ValueError, match="fingerprint"):
-        resembles(damaged, frozenset())
+        matcher(damaged)
 
 
 @pytest.mark.parametrize("unit", ["a", "1-", ". ", "…", "\u0301\u0316", "\ud800", "過敏"])

@@ -8,9 +8,9 @@ text count for little. docs/lookalikes.md gives the format.
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from hashlib import blake2b
 from itertools import groupby, pairwise, starmap
-from typing import NamedTuple
 
 from forgetwatch.rules.terms import Trait, is_character, terms, terms_with_traits
 
@@ -44,9 +44,8 @@ _FEATURES_PER_TERM = 5  # Two links, two runs and the odd mark
 _MANY_FEATURES = 400 * _FEATURES_PER_TERM
 
 
-class _Sample(NamedTuple):
-    traits: Trait
-    links: tuple[int, int]
+type _Sample = tuple[int, int, int]
+"""A term's traits, the link that leads up to it, and its other link."""
 
 
 def fingerprint(key: bytes, text: str, topic: str | None) -> bytes | None:
@@ -101,28 +100,41 @@ def features(key: bytes, text: str) -> frozenset[int]:
     return frozenset(found)
 
 
-def resembles(fingerprint: bytes, features: frozenset[int]) -> bool:
-    """Whether the text behind `features` repeats the fingerprinted text, or previews it."""
+def matcher(fingerprint: bytes) -> Callable[[frozenset[int]], bool]:
+    """Tells from a text's features whether it repeats the fingerprinted text, or previews it."""
     indexed, samples = _unpack(fingerprint)
-    hits = len(features.intersection(indexed))
-    if not hits:
-        return False
-    # A long text holds a short one's links by chance, but not its longer runs.
-    crowded = len(features) > _MANY_FEATURES and len(samples) < _MAX_SAMPLES
-    if crowded and 2 * hits <= len(indexed):
-        return _previews(samples, features)
-    return _repeats(samples, features) or _previews(samples, features)
+    weighted = [(_weight(traits), one, other) for traits, one, other in samples]
+    may_lose = _MAX_LOSS * sum(weight for weight, _, _ in weighted)
+
+    def loses_little(features: frozenset[int]) -> bool:
+        # Most texts that share an anchor share nothing else, and are turned away here.
+        lost = 0
+        for weight, one, other in weighted:
+            if one not in features and other not in features and (lost := lost + weight) > may_lose:
+                return False
+        return True
+
+    def matches(features: frozenset[int]) -> bool:
+        if _previews(samples, features):
+            return not features.isdisjoint(indexed)
+        if not loses_little(features):
+            return False
+        # A long text holds a short one's links by chance, but not its longer runs.
+        crowded = len(features) > _MANY_FEATURES and len(samples) < _MAX_SAMPLES
+        hits = len(features.intersection(indexed))
+        return 2 * hits > (len(indexed) if crowded else 0) and _repeats(samples, features)
+
+    return matches
 
 
 def _repeats(samples: Sequence[_Sample], features: frozenset[int]) -> bool:
-    seen = [(sample.traits, not features.isdisjoint(sample.links)) for sample in samples]
+    seen = [(Trait(traits), not features.isdisjoint(links)) for traits, *links in samples]
     kept = [traits for traits, found in seen if found]
     lost = [traits for traits, found in seen if not found]
     if not lost:
         return True
     return (
         sum(map(_evidence, kept)) >= _MIN_EVIDENCE_IF_EDITED
-        and sum(map(_weight, lost)) <= _MAX_LOSS * sum(map(_weight, kept + lost))
         # What the topic already says cannot make up for losing the rest.
         and _off_topic(kept) > _off_topic(lost)
         and not _refilled(seen)
@@ -146,12 +158,11 @@ def _refilled(seen: Sequence[tuple[Trait, bool]]) -> bool:
 def _previews(samples: Sequence[_Sample], features: frozenset[int]) -> bool:
     """Whether the other text follows this one from its start, and then breaks off."""
     evidence = 0
-    for count, (traits, links) in enumerate(samples, 1):
-        if features.isdisjoint(links):
+    for count, (traits, link, other) in enumerate(samples, 1):
+        if link not in features and other not in features:
             break
         evidence += _evidence(traits)
         # Only the link that leads up to a term shows that the other text got this far.
-        link = links[0]
         if _AT_ELLIPSIS | link in features and evidence >= _MIN_EVIDENCE_BEFORE_ELLIPSIS:
             return True
         if evidence < _MIN_EVIDENCE_IF_EDITED:
@@ -168,16 +179,18 @@ def _previews(samples: Sequence[_Sample], features: frozenset[int]) -> bool:
     return False
 
 
-def _weight(traits: Trait) -> int:
+@cache
+def _weight(traits: int) -> int:
     """How much it speaks against a match that this term is missing."""
-    weight = 4 if Trait.VALUE in traits else 1 if Trait.COMMON in traits else 2
-    return weight if Trait.CHARACTER in traits else 2 * weight
+    weight = 4 if traits & Trait.VALUE else 1 if traits & Trait.COMMON else 2
+    return weight if traits & Trait.CHARACTER else 2 * weight
 
 
-def _evidence(traits: Trait) -> int:
+@cache
+def _evidence(traits: int) -> int:
     """How much it speaks for a match that this term is there."""
     evidence = 1 if traits & (Trait.COMMON | Trait.TOPIC) else 2
-    return evidence if Trait.CHARACTER in traits else 2 * evidence
+    return evidence if traits & Trait.CHARACTER else 2 * evidence
 
 
 def _anchor_runs(words: Sequence[str], traits: Sequence[Trait]) -> set[str]:
@@ -251,5 +264,4 @@ def _unpack(fingerprint: bytes) -> tuple[list[int], list[_Sample]]:
         _ANCHOR | int.from_bytes(fingerprint[start : start + _ANCHOR_BYTES])
         for start in range(2, split, _ANCHOR_BYTES)
     ]
-    rows = _SAMPLE.iter_unpack(fingerprint[split:])
-    return indexed, [_Sample(Trait(traits), (left, right)) for traits, left, right in rows]
+    return indexed, list(_SAMPLE.iter_unpack(fingerprint[split:]))

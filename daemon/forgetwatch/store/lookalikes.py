@@ -1,6 +1,6 @@
 """The index of fingerprints, and the lookalikes found through it."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
@@ -52,13 +52,11 @@ async def any_anchors(tx: Tx, target: str) -> bool:
     return await tx.value(_ANY_ANCHOR, target=target) is not None
 
 
-async def anchored(tx: Tx, target: str, features: Sequence[int]) -> dict[int, list[int]]:
-    """For each feature that is an anchor, the requests whose fingerprints have it."""
-    found: dict[int, list[int]] = {}
+async def anchored(tx: Tx, target: str, features: Sequence[int]) -> AsyncIterator[tuple[int, int]]:
+    """Each feature that is an anchor, with each request whose fingerprint has it."""
     for some in chunks(features, 5000):
         for anchor, request_id in await tx.rows(_ANCHORED, target=target, some=some):
-            found.setdefault(anchor, []).append(request_id)
-    return found
+            yield anchor, request_id
 
 
 async def add(tx: Tx, added: Sequence[Lookalike]) -> None:

@@ -85,6 +85,9 @@ _BY_IDS = _ALL.where(c.id.in_(bindparam("some", expanding=True))).order_by(c.id)
 _BY_KEYS = _ALL.where(c.key.in_(bindparam("some", expanding=True)))
 _KNOWN = select(c.key).where(c.key.in_(bindparam("some", expanding=True)))
 _WATCHED = _KNOWN.where(c.gone_at.is_not(None), c.ended_at.is_(None))
+_SEALED_IF_GONE = select(c.id, c.sealed).where(
+    c.id.in_(bindparam("some", expanding=True)), c.gone_at.is_not(None)
+)
 _REVISIONS = select(c.id, c.revision, c.erasure_id).where(
     c.id.in_(bindparam("some", expanding=True))
 )
@@ -111,6 +114,10 @@ async def next_id(tx: Tx) -> int:
 
 async def by_ids(tx: Tx, ids: Sequence[int]) -> list[Request]:
     return [found for some in chunks(ids) for found in await _load(tx, _BY_IDS, some=some)]
+
+
+async def sealed_if_gone(tx: Tx, ids: Sequence[int]) -> list[Sequence[Any]]:
+    return [row for some in chunks(ids) for row in await tx.rows(_SEALED_IF_GONE, some=some)]
 
 
 async def by_keys(tx: Tx, keys: Sequence[bytes]) -> list[Request]:

@@ -1,6 +1,7 @@
 """A request's fingerprint, and its place in the index."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 
 from forgetwatch.rules import fingerprint
 from forgetwatch.rules.request import Request, Subject
@@ -24,6 +25,6 @@ def anchors(request: Request, subject: Subject) -> list[Anchor]:
     return [Anchor(request.target, anchor, request.id) for anchor in found]
 
 
-def resembles(subject: Subject, features: frozenset[int]) -> bool:
+def matcher(subject: Subject) -> Callable[[frozenset[int]], bool]:
     stored = subject.fingerprint
-    return stored is not None and fingerprint.resembles(b64decode(stored), features)
+    return fingerprint.matcher(b64decode(stored)) if stored else lambda _: False

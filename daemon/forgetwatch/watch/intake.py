@@ -65,8 +65,8 @@ def topic_repeats_text() -> Refused:
 
 
 def repeats_fingerprint(ctx: Context, subject: Subject, topic: str) -> bool:
-    return bool(subject.fingerprint) and fingerprints.resembles(
-        subject, fingerprint.features(ctx.keys.fingerprint, topic)
+    return bool(subject.fingerprint) and fingerprints.matcher(subject)(
+        fingerprint.features(ctx.keys.fingerprint, topic)
     )
 
 

@@ -11,6 +11,7 @@ from forgetwatch.alerts import raising
 from forgetwatch.rules import fingerprint
 from forgetwatch.rules import request as rules
 from forgetwatch.rules.dates import format_time, parse_time
+from forgetwatch.rules.request import Subject
 from forgetwatch.store import lookalikes, requests
 from forgetwatch.store.database import Tx
 from forgetwatch.store.lookalikes import Lookalike
@@ -51,26 +52,29 @@ async def _matches(ctx: Context, target: str, memories: Sequence[Memory]) -> _Ma
         ]
 
     texts = await asyncio.to_thread(extract)
+    places = defaultdict(list)
+    for place, (_, features) in enumerate(texts):
+        for anchor in filter(fingerprint.may_anchor, features):
+            places[anchor].append(place)
+    candidates: dict[int, set[int]] = defaultdict(set)
     async with ctx.database.read() as tx:
-        every = list({f for _, features in texts for f in features if fingerprint.may_anchor(f)})
-        anchored = await lookalikes.anchored(tx, target, every)
-        candidates = sorted({id_ for ids in anchored.values() for id_ in ids})
-        subjects = {
-            request.id: ctx.subject(request)
-            for request in await requests.by_ids(tx, candidates)
-            if request.gone_at is not None
-        }
-    matches: _Matches = {}
-    for memory, features in texts:
-        for id_ in {id_ for anchor in anchored.keys() & features for id_ in anchored[anchor]}:
-            subject = subjects.get(id_)
-            if (
-                subject
-                and subject.memory_id != memory.id
-                and fingerprints.resembles(subject, features)
-            ):
-                matches[id_, ctx.keys.memory_key(target, memory.id)] = memory
-    return matches
+        async for anchor, id_ in lookalikes.anchored(tx, target, list(places)):
+            candidates[id_].update(places[anchor])
+        forgotten = await requests.sealed_if_gone(tx, sorted(candidates))
+
+    def match() -> _Matches:
+        found = {}
+        for id_, sealed in forgotten:
+            subject = Subject(*ctx.keys.unseal(sealed))
+            resembles = fingerprints.matcher(subject)
+            for place in candidates[id_]:
+                memory, features = texts[place]
+                if resembles(features) and subject.memory_id != memory.id:
+                    found[id_, ctx.keys.memory_key(target, memory.id)] = memory
+        return found
+
+    # Memories made from one template share anchors by the thousand, and must not hold up the loop.
+    return await asyncio.to_thread(match) if forgotten else {}
 
 
 async def _drop_known(tx: Tx, matches: _Matches) -> None:
