@@ -1,5 +1,7 @@
 """The request routes: intake, listing, topics, and the end of a watch."""
 
+import asyncio
+
 import pytest
 
 from forgetwatch.errors import ConfigError
@@ -62,6 +64,17 @@ async def test_a_batch_with_one_bad_row_stores_nothing(rig, change, status, caus
     assert problem["detail"].startswith("requests.2")
     assert cause in problem["detail"]
     assert await rig.get("/v1/requests") == {"items": [], "next": None}
+
+
+async def test_batches_sent_at_once_take_turns_and_a_bad_one_blocks_none(rig):
+    def send(batch, status):
+        return rig.post("/v1/requests/batch", requests=batch, expect=[status])
+
+    first, _, _, last = await asyncio.gather(
+        send(rows(2500), 200), send([{}], 422), send(rows(1, "nowhere"), 404), send(rows(3000), 200)
+    )
+    assert first["created"] + last["created"] == len(set(last["ids"])) == 3000
+    assert first["ids"] == last["ids"][:2500]
 
 
 async def test_a_batch_is_limited_and_can_be_repeated(rig):

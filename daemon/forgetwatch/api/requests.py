@@ -1,9 +1,11 @@
 """The request routes."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from forgetwatch.api.fields import Body, Cursor, Force, Limit, Moment, Number, past
@@ -23,6 +25,9 @@ from forgetwatch.watch.intake import Intake
 from forgetwatch.words import MAX_ID, MAX_TRACKED, State
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
+
+# Validation holds the loop, so it must not begin before the driver has the commit.
+_COMMIT_SENT_WITHIN = 0.003
 
 
 class _Named(Body):
@@ -84,16 +89,29 @@ async def create(
     return await views.one(ctx, taken.request.id)
 
 
+async def _turn(daemon: TheDaemon) -> AsyncIterator[ExitStack]:
+    """A batch is validated while the one before it commits, when the loop would else be idle."""
+    await daemon.ctx.batch_turn.acquire()
+    with ExitStack() as turn:
+        turn.callback(daemon.ctx.batch_turn.release)
+        yield turn
+
+
 @router.post("/batch")
-async def create_many(body: Batch, daemon: TheDaemon, caller: TheCaller) -> BatchResult:
+async def create_many(
+    body: Batch,
+    daemon: TheDaemon,
+    caller: TheCaller,
+    turn: Annotated[ExitStack, Depends(_turn, scope="function")],
+) -> BatchResult:
     """Track up to 10,000 memories: all or nothing. Known IDs are left as they are."""
     ctx = daemon.ctx
     intakes, requested = [], []
     for place, row in enumerate(body.requests):
         if place % 100 == 99:
-            await asyncio.sleep(0)  # Rounds, alerts and the batch before this one go on.
+            await asyncio.sleep(0)  # Rounds and alerts go on.
         try:
-            intakes.append(one := row.intake(ctx))
+            intakes.append(one := intake.prepared(ctx, row.intake(ctx)))
             if at := row.erasure_requested_at and past(
                 ctx, "erasure_requested_at", row.erasure_requested_at
             ):
@@ -105,6 +123,8 @@ async def create_many(body: Batch, daemon: TheDaemon, caller: TheCaller) -> Batc
     async with changing(ctx, caller.actor) as changes:
         taken = await intake.track(changes, intakes, "batch", bulk=True)
         await purges.record_from_register(changes, requested)
+        later = asyncio.get_running_loop().call_later
+        changes.before_commit = lambda: later(_COMMIT_SENT_WITHIN, turn.close)
     created = sum(one.created for one in taken)
     ids = [one.request.id for one in taken]
     return BatchResult(created=created, known=len(taken) - created, ids=ids)

@@ -87,7 +87,7 @@ class Daemon:
         # What was made at start-up lives for good, and need not be searched for cycles again.
         gc.collect()
         gc.freeze()
-        # A batch holds about this many objects at once, and none of them is in a cycle.
+        # A batch holds very many objects at once, and none of them is in a cycle.
         gc.set_threshold(400_000)
         self.jobs.start()
         self._clock_guard = asyncio.create_task(self._guard_clock(), name="clock")

@@ -4,7 +4,7 @@ SQLAlchemy's handling of each row's parameters costs more than the write itself.
 """
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from operator import itemgetter
 from typing import Any
@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Sequence[Any]
 
-_ROWS, _ROWS_A_TURN = 1000, 20
+_ROWS, _HEAD_START = 1000, 0.001
 _MOST_PARAMETERS = 32_766  # SQLite's limit for one statement.
 
 
@@ -27,12 +27,22 @@ class Bulk:
     async def run(self, connection: AsyncConnection, rows: Iterable[Values]) -> None:
         """A generator's next rows are made while the database writes the last."""
         remaining = iter(rows)
-        some = list(islice(remaining, _ROWS))
-        while len(some) == _ROWS:
-            sending = connection.exec_driver_sql(*self._prepare(connection.dialect, some))
-            _, some = await asyncio.gather(sending, _take(remaining))
-        if some:
-            await connection.exec_driver_sql(*self._prepare(connection.dialect, some))
+
+        def take() -> tuple[int, tuple[str, Any]]:
+            some = list(islice(remaining, _ROWS))
+            return len(some), self._prepare(connection.dialect, some) if some else ("", ())
+
+        async def take_meanwhile() -> tuple[int, tuple[str, Any]]:
+            # The driver's thread needs the interpreter until its statement is under way.
+            await asyncio.sleep(_HEAD_START)
+            return take()
+
+        size, statement = take()
+        while size == _ROWS:
+            sending = connection.exec_driver_sql(*statement)
+            _, (size, statement) = await asyncio.gather(sending, take_meanwhile())
+        if size:
+            await connection.exec_driver_sql(*statement)
 
     def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
         if dialect.name not in self._compiled:
@@ -68,12 +78,3 @@ class Insert(Bulk):
         values = ",".join([f"({','.join('?' * len(varying))})"] * len(rows))
         sql = f"{self._into} SELECT {','.join(picks)} FROM (VALUES {values})"
         return sql, (*shared, *chain.from_iterable(zip(*varying, strict=True)))
-
-
-async def _take(rows: Iterator[Values]) -> list[Values]:
-    """Each turn of the loop lets the driver's thread have the interpreter."""
-    taken: list[Values] = []
-    while len(taken) < _ROWS and (few := list(islice(rows, _ROWS_A_TURN))):
-        taken += few
-        await asyncio.sleep(0)
-    return taken

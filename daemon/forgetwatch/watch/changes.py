@@ -1,7 +1,7 @@
 """One transaction: edits to requests, their history and their alerts commit together."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from forgetwatch.alerts import raising
@@ -27,6 +27,7 @@ class Changes:
         self.messages: list[Message] = []
         self.to_wake: set[str] = set()
         """Duties that have work once this is committed."""
+        self.before_commit: Callable[[], object] = lambda: None
         self._added: list[Request] = []
         self._edited: dict[int, tuple[Request, object, State]] = {}
 
@@ -70,6 +71,7 @@ async def changing(ctx: Context, actor: str = DAEMON) -> AsyncIterator[Changes]:
         await changes.save()
         if changes.entries:
             await history.append(tx, ctx.keys, changes.head, changes.entries, actor, changes.now)
+        changes.before_commit()
     if changes.entries:
         ctx.database.recovered()
     for message in changes.messages:

@@ -75,6 +75,7 @@ class Context:
         self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.forgetting: set[int] = set()
         """Requests whose forget is under way in this process."""
+        self.batch_turn = asyncio.Lock()
         self.batch_at = float("-inf")
         """When the last batch came in, on the steady clock."""
         self.clock_offset = clock.now() - clock.steady()

@@ -22,6 +22,9 @@ class Intake(NamedTuple):
     forgotten_at: float | None = None
     baseline: Baseline | None = None
     outcome: Outcome | None = None
+    key: bytes | None = None
+    sealed: bytes | None = None
+    """The subject's key and its sealed form, if they were made before the transaction."""
 
 
 class Taken(NamedTuple):
@@ -48,6 +51,14 @@ async def require_active(changes: Changes, setup: Setup) -> None:
         raise Refused(
             "target_retired", "the target is retired; give it a new control to use it again"
         )
+
+
+def prepared(ctx: Context, intake: Intake) -> Intake:
+    return Intake._make((*intake[:-2], _key(ctx, intake), ctx.keys.seal(intake.subject)))
+
+
+def _key(ctx: Context, intake: Intake) -> bytes:
+    return ctx.keys.memory_key(intake.target, intake.subject.memory_id or "")
 
 
 def require_same_scope(known: Subject, given: Subject) -> None:
@@ -77,7 +88,7 @@ def create(
     ctx, now = changes.ctx, changes.now
     setup = ctx.setups[intake.target]
     private = setup.target.private_ids
-    sealed = ctx.keys.seal(intake.subject)
+    sealed = intake.sealed or ctx.keys.seal(intake.subject)
     request = Request(number, intake.target, key, sealed, private, setup.binding, action, now, now)
     request.forgotten_at, request.unchecked_since = intake.forgotten_at, now
     if intake.baseline or intake.outcome:
@@ -116,7 +127,7 @@ async def track(
     for name in {intake.target for intake in intakes}:
         await require_active(changes, ctx.setup(name))
         changes.to_wake.add(target_duty(name))
-    keys = [ctx.keys.memory_key(one.target, one.subject.memory_id or "") for one in intakes]
+    keys = [one.key or _key(ctx, one) for one in intakes]
     known = {request.key: request for request in await requests.by_keys(tx, keys)}
     fresh: dict[bytes, Intake] = {}
     for key, intake in zip(keys, intakes, strict=True):
