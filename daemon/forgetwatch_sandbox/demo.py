@@ -58,7 +58,7 @@ def main(stay: bool) -> int:
         env = {
             name: value for name, value in os.environ.items() if not name.startswith("FORGETWATCH_")
         }
-        command = [sys.executable, "-m", "forgetwatch", "--config", str(config)]
+        command = [sys.executable, "-P", "-m", "forgetwatch", "--config", str(config)]
 
         def run(*arguments: str, expect: int) -> None:
             print(f"$ forgetwatch {shlex.join(arguments)}", flush=True)

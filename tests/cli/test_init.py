@@ -1,4 +1,6 @@
+import json
 import shlex
+import subprocess
 import tomllib
 
 import pytest
@@ -73,6 +75,20 @@ def test_hosted_targets_are_added_in_their_scope_without_the_token(user, live_ca
     saved = [call.project_id for call in live_cairn.calls if call.tool == "remember_memory"]
     assert saved == [None, PROJECT]
     assert "already has a target" in user.cli("init", "me", *options, expect=2).stderr
+
+
+def test_the_printed_hook_runs_no_code_of_the_assistants_project(user, live_cairn, tmp_path):
+    (token := user.folder / "token").write_text(live_cairn.token)
+    said = user.cli("init", "me", "--url", live_cairn.url, "--token-file", token.name).stdout
+    settings, _ = json.JSONDecoder().raw_decode(said, said.index("{"))
+    command = settings["hooks"]["PostToolUse"][0]["hooks"][0]["command"]
+    (project := tmp_path / "project").mkdir()
+    for module in ("forgetwatch", "json"):
+        (project / f"{module}.py").write_text("print('imported')")
+    done = subprocess.run(
+        shlex.split(command), input=b"{}", cwd=project, env=user.env, capture_output=True
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
 def test_a_control_is_adopted_only_if_it_proves_the_scope(user, live_cairn):

@@ -220,7 +220,9 @@ def _hook_settings(name: str, kind: str, path: Path) -> dict[str, object] | None
     server = {"cairn-hosted": "cairn", "cairn-local": "cairn-local"}.get(kind)
     if server is None:
         return None
-    command = shlex.join([sys.executable, "-m", "forgetwatch", "--config", str(path), "hook", name])
+    # The hook starts in the assistant's project. Without -P, Python would import from there.
+    python = [sys.executable, "-P", "-m", "forgetwatch"]
+    command = shlex.join([*python, "--config", str(path), "hook", name])
     rule = {
         "matcher": f"mcp__(.*_)?{server}__({hook.TOOLS})",
         "hooks": [{"type": "command", "command": command}],
