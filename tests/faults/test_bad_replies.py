@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import psutil
 
 from forgetwatch_sandbox.inbox import Inbox
+from tests.bench.tools import peak_mib, wait_until_checked
 from tests.faults.liars import HttpLiar, StdioLiar
 from tests.faults.scale import SEED, scaled
 from tests.faults.watched import TOPIC
@@ -74,6 +75,21 @@ def test_no_bad_reply_proves_absence_or_does_harm(new_process, tmp_path):
     assert daemon.api.get("/readyz").status_code == 200
     assert "dentist" not in daemon.log
     assert_sound(daemon)
+
+
+def test_a_round_keeps_no_bytes_of_its_failed_replies(new_process):
+    with ExitStack() as stack:
+        liar = HttpLiar("rest", "", stack)
+        liar.lie("huge", 0)
+        daemon = new_process(targets={"work": liar.config}).start()
+        before = peak_mib(daemon.child.pid)
+        rows = [
+            {"target": "work", "memory_id": f"m{n}", "topic": f"{TOPIC} {n}"} for n in range(200)
+        ]
+        daemon.api.post("/v1/requests/batch", json={"requests": rows}).raise_for_status()
+        wait_until_checked(daemon)
+        assert len(liar.served) >= len(rows)
+        assert peak_mib(daemon.child.pid) - before < 80
 
 
 def running_in(folder):

@@ -73,6 +73,9 @@ class Reader:
         except Exception as error:
             log.error("internal_error", target=self.target.name, **describe(error))
             reply = Reply(failure=Failure(Reason.INTERNAL_ERROR))
+        if failed := reply.failure:
+            # These lead to the frames that hold the reply's bytes, and a failure is kept for long.
+            failed.__traceback__ = failed.__context__ = failed.__cause__ = None
         self.returned.update(memory.id for memory in reply.memories)
         self._observe(Answered(read, reply, began, clock.running() - started))
         if reply.failure and not free:

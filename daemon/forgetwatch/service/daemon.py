@@ -1,7 +1,6 @@
 """The daemon's parts, put together."""
 
 import asyncio
-import gc
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -84,11 +83,6 @@ class Daemon:
                     await daemon._stop()
 
     def start(self) -> None:
-        # What was made at start-up lives for good, and need not be searched for cycles again.
-        gc.collect()
-        gc.freeze()
-        # A batch holds very many objects at once, and none of them is in a cycle.
-        gc.set_threshold(400_000)
         self.jobs.start()
         self._clock_guard = asyncio.create_task(self._guard_clock(), name="clock")
         store = "postgresql" if self.ctx.database.shared else f"sqlite {sqlite3.sqlite_version}"

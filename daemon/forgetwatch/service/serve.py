@@ -18,7 +18,7 @@ from forgetwatch.config.file import split_listen
 from forgetwatch.config.load import Config, Tls, load
 from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.logs import describe, log
-from forgetwatch.service import systemd
+from forgetwatch.service import garbage, systemd
 from forgetwatch.service.daemon import Daemon
 
 _REQUESTS_MAY_FINISH = 3
@@ -55,11 +55,13 @@ async def serve(path: Path) -> None:
         serving = asyncio.create_task(server.serve([_listen(config.listen)]), name="api")
         serving.add_done_callback(lambda _: stop.set())
         reloading = asyncio.create_task(_reload_on(reload, daemon, server, path), name="reload")
+        collecting = asyncio.create_task(garbage.collect_by_the_clock(), name="garbage")
         daemon.start()
         systemd.notify("READY=1")
         await stop.wait()
         systemd.notify("STOPPING=1")
         reloading.cancel()
+        collecting.cancel()
         await serving
     log.info("stopped")
 
