@@ -14,6 +14,8 @@ root=$(cd "$root" && pwd)
 
 UV=uv==0.14.1
 MODEL=Xenova/all-MiniLM-L6-v2
+# The servers' own dependencies are taken as of this moment, so that no new release breaks a run.
+AS_OF=2027-01-07T00:00:00Z
 
 # Trust what the system trusts, as pip and npm do, and never fetch an interpreter.
 export UV_NATIVE_TLS=1 UV_PYTHON_DOWNLOADS=never HF_HUB_DISABLE_TELEMETRY=1
@@ -42,19 +44,20 @@ once() (
     shift 2
     exec 9>"$root/$name.lock"
     flock 9
-    if [[ -f $dir/.installed && $(<"$dir/.installed") == "$*" ]]; then
+    if [[ -f $dir/.installed && $(<"$dir/.installed") == "$* $AS_OF" ]]; then
         return
     fi
     echo "Installing $name: $*" >&2
     rm -rf "$dir"
     "$installer" "$dir" "$@"
-    echo "$*" >"$dir/.installed"
+    echo "$* $AS_OF" >"$dir/.installed"
 )
 
 with_npm() {
     command -v npm >/dev/null || { echo "The tests need Node.js 26, with npm" >&2; return 1; }
     mkdir "$1"
-    npm install --prefix "$1" --no-audit --no-fund --ignore-scripts --loglevel=error "${@:2}"
+    npm install --prefix "$1" --no-audit --no-fund --ignore-scripts --loglevel=error \
+        --before "$AS_OF" "${@:2}"
 }
 
 with_pip() {
@@ -67,7 +70,8 @@ with_uv() {
     python=$(find_python)
     once uv with_pip "$UV"
     "$root/uv/bin/uv" venv --quiet --no-project --python "$python" "$1"
-    "$root/uv/bin/uv" pip install --quiet --compile-bytecode --python "$1/bin/python" "${@:2}"
+    "$root/uv/bin/uv" pip install --quiet --compile-bytecode --python "$1/bin/python" \
+        --exclude-newer "$AS_OF" "${@:2}"
 }
 
 # Both embedding servers bring huggingface_hub, so the first to be installed fetches the model.
