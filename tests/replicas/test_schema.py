@@ -44,19 +44,18 @@ def shape(connection):
             },
         )
         for name in found.get_table_names()
-        if name != "alembic_version"
     }
 
 
-async def test_the_migrations_give_exactly_the_tables(new_location):
+async def test_the_migrations_give_exactly_what_a_first_start_makes(new_location):
     async with (
         aclosing(Database(new_location())) as migrated,
         aclosing(Database(new_location())) as declared,
     ):
-        await schema.migrate(migrated)
-        async with migrated.read() as tx, declared.write() as wanted:
-            await wanted.connection.run_sync(tables.metadata.create_all)
-            assert await schema.revision(tx) == tables.REVISION
+        await schema.migrate(declared)
+        async with migrated.write() as tx, declared.read() as wanted:
+            await tx.connection.run_sync(schema.upgrade)
+            assert await schema.revision(tx) == await schema.revision(wanted) == tables.REVISION
             assert await tx.connection.run_sync(shape) == await wanted.connection.run_sync(shape)
             assert not await tx.connection.run_sync(
                 lambda sync: compare_metadata(MigrationContext.configure(sync), tables.metadata)

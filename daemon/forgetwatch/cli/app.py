@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -43,11 +42,23 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _lacks_file(given: bool) -> None:
+    """`main` has taken any `--config` that names a file."""
+    if given:
+        raise typer.BadParameter("it needs a file")
+
+
+# Both are flags, as typer loads pydantic for any other kind, which doubles the time of `status`.
 @app.callback()
 def _options(
     config: Annotated[
-        Path | None, typer.Option(help="The config file. Or set FORGETWATCH_CONFIG.")
-    ] = None,
+        bool,
+        typer.Option(
+            "--config",
+            callback=_lacks_file,
+            help="Followed by the config file. Or set FORGETWATCH_CONFIG.",
+        ),
+    ] = False,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,

@@ -17,6 +17,7 @@ lazy from forgetwatch.clock import Clock
 lazy from forgetwatch.config.load import load_own
 lazy from forgetwatch.keys import Keys
 lazy from forgetwatch.receivers import trial
+lazy from forgetwatch.service.imports import load_lean
 lazy from forgetwatch.service.serve import serve
 lazy from forgetwatch.store import moving
 lazy from forgetwatch.store.backup import back_up
@@ -25,6 +26,7 @@ lazy from forgetwatch_sandbox.demo import main
 
 def run() -> None:
     """Run the daemon."""
+    load_lean()
     uvloop.run(serve(file.find()))
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
+import uvicorn.server
 
 from forgetwatch import logs
 from forgetwatch.api.app import build_app
@@ -24,7 +25,7 @@ from forgetwatch.service.daemon import Daemon
 _REQUESTS_MAY_FINISH = 3
 
 
-class _Server(uvicorn.Server):
+class _Server(uvicorn.server.Server):
     def __init__(self, config: uvicorn.Config, stop: asyncio.Event) -> None:
         super().__init__(config)
         self._stop = stop

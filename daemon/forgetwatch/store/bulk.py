@@ -57,10 +57,13 @@ class Bulk:
 class Insert(Bulk):
     """For SQLite, many rows go in one statement, which binds a value that they share only once."""
 
-    def __init__(self, table: Table, names: Sequence[str]) -> None:
+    def __init__(self, table: Table, names: Sequence[str], *, counted: bool = False) -> None:
+        """`counted`: the first column is the table's key, and goes on from its highest by ones."""
         super().__init__(table.insert().values({name: bindparam(name) for name in names}), names)
-        # An error undoes the whole transaction, so a statement needs no journal of its own.
-        self._into = f"INSERT OR FAIL INTO {table.name} ({', '.join(names)})"
+        # An error undoes the whole transaction, so a statement needs no journal of its own. SQLite
+        # still keeps one, of every index page that it touches, unless it numbers the rows itself.
+        self._first = int(counted)
+        self._into = f"INSERT OR FAIL INTO {table.name} ({', '.join(names[self._first :])})"
 
     def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
         # Only at one length, as the driver keeps each statement that it has compiled.
@@ -68,7 +71,7 @@ class Insert(Bulk):
         if dialect.name != "sqlite" or not fits:
             return super()._prepare(dialect, rows)
         shared, varying, picks, number = [], [], [], count(1)
-        for column in zip(*rows, strict=True):
+        for column in islice(zip(*rows, strict=True), self._first, None):
             if column[0] == column[-1] and column.count(column[0]) == len(column):
                 shared.append(column[0])
                 picks.append("?")

@@ -41,7 +41,7 @@ _EVERY_CHECK = [
     *("revision", "step", "failures", "is_new", "next_due", "unchecked_since"),
     *("run_last", "run_gap", "run_count", "run_full_pages", "sightings", "sighted_at"),
 ]
-_INSERT = Insert(requests, _AT_INTAKE)
+_INSERT = Insert(requests, _AT_INTAKE, counted=True)
 _save, _save_check = _Writer(_CHANGING), _Writer(_EVERY_CHECK)
 _first_fields, _later_fields = attrgetter(*_AT_INTAKE), attrgetter(*_LATER)
 _UNSET = (None,) * len(_LATER)

@@ -2,20 +2,36 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, column, inspect, select, table
+from sqlalchemy import (
+    Column,
+    Connection,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    inspect,
+    select,
+)
 lazy from alembic import command
 lazy from alembic.config import Config
 
 from forgetwatch.errors import ConfigError
 from forgetwatch.store.database import Database, Tx
-from forgetwatch.store.tables import REVISION
+from forgetwatch.store.tables import REVISION, metadata
+
+# As Alembic makes it.
+_VERSIONS = Table(
+    "alembic_version",
+    MetaData(),
+    Column("version_num", String(32), nullable=False),
+    PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 
 
 async def revision(tx: Tx) -> str | None:
-    versions = table("alembic_version", column("version_num"))
-    if not await tx.connection.run_sync(lambda sync: inspect(sync).has_table(versions.name)):
+    if not await tx.connection.run_sync(lambda sync: inspect(sync).has_table(_VERSIONS.name)):
         return None
-    found: str | None = await tx.value(select(versions.c.version_num))
+    found: str | None = await tx.value(select(_VERSIONS.c.version_num))
     return found
 
 
@@ -30,10 +46,18 @@ async def migrate(database: Database) -> None:
         if found and found > REVISION:
             raise ConfigError("the database was written by a newer forgetwatch: upgrade")
         if found != REVISION:
-            await tx.connection.run_sync(_upgrade)
+            await tx.connection.run_sync(upgrade if found else _create)
 
 
-def _upgrade(connection: Connection) -> None:
+def _create(connection: Connection) -> None:
+    """Without Alembic, which would stay in the daemon's memory."""
+    # Another program's table of the same name must be an error, and not be taken for ours.
+    metadata.create_all(connection, checkfirst=False)
+    _VERSIONS.create(connection, checkfirst=True)
+    connection.execute(_VERSIONS.insert(), {"version_num": REVISION})
+
+
+def upgrade(connection: Connection) -> None:
     config = Config(attributes={"connection": connection})
     folder = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))

@@ -1,4 +1,4 @@
-"""The schema as it is now. `migrations` builds it, and a test holds the two together."""
+"""The schema as it is now. `migrations` leads to the same, and a test holds the two together."""
 
 from typing import Any
 
