@@ -2,9 +2,10 @@
 
 import base64
 import hashlib
+import io
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cryptography.hazmat.primitives import hashes
@@ -39,8 +40,15 @@ class Keys:
         return self.memory_key("", json.dumps(value, sort_keys=True))[:8].hex()
 
     def seal(self, values: Iterable[object]) -> bytes:
-        nonce = os.urandom(_NONCE)
-        return nonce + self._cipher.encrypt(nonce, to_json([*values]), None)
+        return self.seal_each([values])[0]
+
+    def seal_each(self, several: Sequence[Iterable[object]]) -> list[bytes]:
+        # Asking the system for a nonce takes as long as encrypting with it.
+        nonces, encrypt = io.BytesIO(os.urandom(_NONCE * len(several))), self._cipher.encrypt
+        return [
+            (nonce := nonces.read(_NONCE)) + encrypt(nonce, to_json([*values]), None)
+            for values in several
+        ]
 
     def unseal(self, sealed: bytes) -> list[Any]:
         plain = self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)

@@ -9,7 +9,7 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from forgetwatch import __version__
-from forgetwatch.api import erasures, health, observations, reports, requests, targets
+from forgetwatch.api import batch, erasures, health, observations, reports, requests, targets
 from forgetwatch.api.fields import Problem
 from forgetwatch.api.gate import Gate
 from forgetwatch.config.load import explain
@@ -48,7 +48,7 @@ def build_app(daemon: Daemon) -> FastAPI:
     app.add_middleware(Gate, daemon=daemon, refuse=_refuse)
     # The gate checks the token before any body is read. This only puts it in the OpenAPI document.
     documented = [Depends(HTTPBearer(auto_error=False))]
-    for part in (requests, erasures, targets, observations, reports, health):
+    for part in (requests, batch, erasures, targets, observations, reports, health):
         app.include_router(part.router, dependencies=documented, responses=_PROBLEMS)
     app.include_router(health.open_router)
     app.include_router(page.router)

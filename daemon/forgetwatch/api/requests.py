@@ -1,36 +1,29 @@
 """The request routes."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import ExitStack
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
 
 from forgetwatch.api.fields import Body, Cursor, Force, Limit, Moment, Number, past
 from forgetwatch.api.gate import TheCaller, TheDaemon
 from forgetwatch.config.fields import Control, Line, Name, Topic
-from forgetwatch.errors import Refused
 from forgetwatch.rules.request import Subject
 from forgetwatch.views import requests as views
 from forgetwatch.views import timelines
 from forgetwatch.views.fields import Page
 from forgetwatch.views.requests import RequestView
 from forgetwatch.views.timelines import Timeline
-from forgetwatch.watch import actions, forgetting, intake, purges
+from forgetwatch.watch import actions, forgetting, intake
 from forgetwatch.watch.changes import changing
 from forgetwatch.watch.context import Context
 from forgetwatch.watch.intake import Intake
-from forgetwatch.words import MAX_ID, MAX_TRACKED, State
+from forgetwatch.words import MAX_ID, State
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
 
-# Validation holds the loop, so it must not begin before the driver has the commit.
-_COMMIT_SENT_WITHIN = 0.003
 
-
-class _Named(Body):
+class Named(Body):
     target: Name
     memory_id: Line
     topic: Topic | None = None
@@ -45,25 +38,9 @@ class _Named(Body):
         return Intake(self.target, intake.admit(ctx, self.target, subject), at)
 
 
-class NewRequest(_Named):
+class NewRequest(Named):
     action: Literal["forget", "track"]
     force: bool = False
-
-
-class Tracked(_Named):
-    action: Literal["track"] = "track"
-    erasure_requested_at: Moment | None = None
-    reference: Line | None = None
-
-
-class Batch(Body):
-    requests: Annotated[list[Tracked], Field(max_length=MAX_TRACKED, fail_fast=True)]
-
-
-class BatchResult(BaseModel):
-    created: int
-    known: int
-    ids: list[int]
 
 
 class NewTopic(Body):
@@ -84,50 +61,9 @@ async def create(
         taken = await forgetting.forget(ctx, watcher, caller.actor, given.subject, force=body.force)
     else:
         async with changing(ctx, caller.actor) as changes:
-            (taken,) = await intake.track(changes, [given], "api", bulk=False)
+            (taken,) = await intake.track(changes, intake.prepare(ctx, [given]), "api", bulk=False)
     response.status_code = 201 if taken.created else 200
     return await views.one(ctx, taken.request.id)
-
-
-async def _turn(daemon: TheDaemon) -> AsyncIterator[ExitStack]:
-    """A batch is validated while the one before it commits, when the loop would else be idle."""
-    await daemon.ctx.batch_turn.acquire()
-    with ExitStack() as turn:
-        turn.callback(daemon.ctx.batch_turn.release)
-        yield turn
-
-
-@router.post("/batch")
-async def create_many(
-    body: Batch,
-    daemon: TheDaemon,
-    caller: TheCaller,
-    turn: Annotated[ExitStack, Depends(_turn, scope="function")],
-) -> BatchResult:
-    """Track up to 10,000 memories: all or nothing. Known IDs are left as they are."""
-    ctx = daemon.ctx
-    intakes, requested = [], []
-    for place, row in enumerate(body.requests):
-        if place % 100 == 99:
-            await asyncio.sleep(0)  # Rounds and alerts go on.
-        try:
-            intakes.append(one := intake.prepared(ctx, row.intake(ctx)))
-            if at := row.erasure_requested_at and past(
-                ctx, "erasure_requested_at", row.erasure_requested_at
-            ):
-                requested.append((one.target, one.subject.memory_id or "", at, row.reference))
-            elif row.reference:
-                raise Refused("invalid", "reference needs erasure_requested_at", 422)
-        except Refused as refused:
-            raise Refused(refused.code, f"requests.{place}: {refused}", refused.status) from None
-    async with changing(ctx, caller.actor) as changes:
-        taken = await intake.track(changes, intakes, "batch", bulk=True)
-        await purges.record_from_register(changes, requested)
-        later = asyncio.get_running_loop().call_later
-        changes.before_commit = lambda: later(_COMMIT_SENT_WITHIN, turn.close)
-    created = sum(one.created for one in taken)
-    ids = [one.request.id for one in taken]
-    return BatchResult(created=created, known=len(taken) - created, ids=ids)
 
 
 @router.get("")

@@ -5,7 +5,7 @@ SQLAlchemy's handling of each row's parameters costs more than the write itself.
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from itertools import chain, count, islice
+from itertools import batched, chain, count, islice
 from operator import itemgetter
 from typing import Any
 
@@ -14,6 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Sequence[Any]
+type _Statement = tuple[str, Any]
 
 _ROWS, _HEAD_START = 1000, 0.001
 _MOST_PARAMETERS = 32_766  # SQLite's limit for one statement.
@@ -26,25 +27,26 @@ class Bulk:
 
     async def run(self, connection: AsyncConnection, rows: Iterable[Values]) -> None:
         """A generator's next rows are made while the database writes the last."""
-        remaining = iter(rows)
+        statements = (
+            (len(some), self._prepare(connection.dialect, some))
+            for some in batched(rows, _ROWS, strict=False)
+        )
 
-        def take() -> tuple[int, tuple[str, Any]]:
-            some = list(islice(remaining, _ROWS))
-            return len(some), self._prepare(connection.dialect, some) if some else ("", ())
-
-        async def take_meanwhile() -> tuple[int, tuple[str, Any]]:
+        async def next_meanwhile() -> tuple[int, _Statement] | None:
             # The driver's thread needs the interpreter until its statement is under way.
             await asyncio.sleep(_HEAD_START)
-            return take()
+            return next(statements, None)
 
-        size, statement = take()
-        while size == _ROWS:
+        ready = next(statements, None)
+        while ready:
+            size, statement = ready
             sending = connection.exec_driver_sql(*statement)
-            _, (size, statement) = await asyncio.gather(sending, take_meanwhile())
-        if size:
-            await connection.exec_driver_sql(*statement)
+            if size < _ROWS:
+                await sending
+                return
+            _, ready = await asyncio.gather(sending, next_meanwhile())
 
-    def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
+    def _prepare(self, dialect: Dialect, rows: Sequence[Values]) -> _Statement:
         if dialect.name not in self._compiled:
             compiled = self._statement.compile(dialect=dialect)
             assert isinstance(compiled, SQLCompiler) and compiled.positiontup
@@ -65,7 +67,7 @@ class Insert(Bulk):
         self._first = int(counted)
         self._into = f"INSERT OR FAIL INTO {table.name} ({', '.join(names[self._first :])})"
 
-    def _prepare(self, dialect: Dialect, rows: list[Values]) -> tuple[str, Any]:
+    def _prepare(self, dialect: Dialect, rows: Sequence[Values]) -> _Statement:
         # Only at one length, as the driver keeps each statement that it has compiled.
         fits = len(rows) == _ROWS and _ROWS * len(self._names) <= _MOST_PARAMETERS
         if dialect.name != "sqlite" or not fits:

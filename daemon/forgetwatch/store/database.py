@@ -24,7 +24,7 @@ _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    "cache_size = -49152",
+    "cache_size = -24576",
     # Index pages are rewritten by many commits, and are copied once for each checkpoint.
     "wal_autocheckpoint = 16384",
     "journal_size_limit = 100663296",

@@ -144,9 +144,8 @@ class Assistant:
         for name in sorted(ctx.account(seen.target), key=lambda name: name != seen.target):
             if name in ctx.setups and scope in (None, ctx.setups[name].target.scope()):
                 subject = intake.admit(ctx, name, seen.subject)
-                await intake.track(
-                    changes, [seen._replace(target=name, subject=subject)], HOOK, bulk=False
-                )
+                prepared = intake.prepare(ctx, [seen._replace(target=name, subject=subject)])
+                await intake.track(changes, prepared, HOOK, bulk=False)
                 return True
         return False
 

@@ -101,7 +101,10 @@ class Context:
         return bool(self.unfollowed_jump()) or self.clock.steady() - self.clock_jumped_at < HOUR
 
     def subject(self, request: Request) -> Subject:
-        return Subject(*self.keys.unseal(request.sealed))
+        return self.unseal_subject(request.sealed)
+
+    def unseal_subject(self, sealed: bytes) -> Subject:
+        return Subject(*self.keys.unseal(sealed))
 
     def hides_id(self, request: Request) -> bool:
         return request.private or self.hides_ids(request.target)

@@ -116,7 +116,8 @@ async def _store_intent(
             await intake.replace_subject(changes, request, subject)
         else:
             number = await requests.next_id(tx)
-            request = intake.create(changes, number, key, Intake(name, subject), "forget", "api")
+            (prepared,) = intake.prepare(ctx, [Intake(name, subject)])
+            request = intake.create(changes, number, prepared, "forget", "api")
             changes.add(request)
             await lookalikes.add_anchors(tx, fingerprints.anchors(request, subject))
         if found.baseline:

@@ -22,9 +22,14 @@ class Intake(NamedTuple):
     forgotten_at: float | None = None
     baseline: Baseline | None = None
     outcome: Outcome | None = None
-    key: bytes | None = None
-    sealed: bytes | None = None
-    """The subject's key and its sealed form, if they were made before the transaction."""
+
+
+class Prepared(NamedTuple):
+    """An intake with what can be worked out before its transaction."""
+
+    intake: Intake
+    key: bytes
+    sealed: bytes
 
 
 class Taken(NamedTuple):
@@ -53,12 +58,10 @@ async def require_active(changes: Changes, setup: Setup) -> None:
         )
 
 
-def prepared(ctx: Context, intake: Intake) -> Intake:
-    return Intake._make((*intake[:-2], _key(ctx, intake), ctx.keys.seal(intake.subject)))
-
-
-def _key(ctx: Context, intake: Intake) -> bytes:
-    return ctx.keys.memory_key(intake.target, intake.subject.memory_id or "")
+def prepare(ctx: Context, intakes: Sequence[Intake]) -> list[Prepared]:
+    keys = [ctx.keys.memory_key(one.target, one.subject.memory_id or "") for one in intakes]
+    sealed = ctx.keys.seal_each([one.subject for one in intakes])
+    return list(map(Prepared, intakes, keys, sealed, strict=True))
 
 
 def require_same_scope(known: Subject, given: Subject) -> None:
@@ -81,14 +84,11 @@ def repeats_fingerprint(ctx: Context, subject: Subject, topic: str) -> bool:
     )
 
 
-def create(
-    changes: Changes, number: int, key: bytes, intake: Intake, action: str, source: str
-) -> Request:
+def create(changes: Changes, number: int, prepared: Prepared, action: str, source: str) -> Request:
     """A new request. The caller schedules it and stores it."""
-    ctx, now = changes.ctx, changes.now
-    setup = ctx.setups[intake.target]
+    (intake, key, sealed), now = prepared, changes.now
+    setup = changes.ctx.setups[intake.target]
     private = setup.target.private_ids
-    sealed = intake.sealed or ctx.keys.seal(intake.subject)
     request = Request(number, intake.target, key, sealed, private, setup.binding, action, now, now)
     request.forgotten_at, request.unchecked_since = intake.forgotten_at, now
     if intake.baseline or intake.outcome:
@@ -120,27 +120,28 @@ async def replace_subject(changes: Changes, request: Request, subject: Subject) 
 
 
 async def track(
-    changes: Changes, intakes: Sequence[Intake], source: str, *, bulk: bool
+    changes: Changes, batch: Sequence[Prepared], source: str, *, bulk: bool
 ) -> list[Taken]:
     """Watch memories that were forgotten elsewhere. A bulk intake never restarts an ended watch."""
     ctx, tx, now = changes.ctx, changes.tx, changes.now
-    for name in {intake.target for intake in intakes}:
+    for name in {one.intake.target for one in batch}:
         await require_active(changes, ctx.setup(name))
         changes.to_wake.add(target_duty(name))
-    keys = [one.key or _key(ctx, one) for one in intakes]
+    keys = [one.key for one in batch]
     known = {request.key: request for request in await requests.by_keys(tx, keys)}
-    fresh: dict[bytes, Intake] = {}
-    for key, intake in zip(keys, intakes, strict=True):
-        if key not in known:
-            fresh.setdefault(key, intake)
-        elif not (bulk and known[key].ended_at):
-            await _track_again(changes, known[key], intake, source, bulk=bulk)
+    fresh: dict[bytes, Prepared] = {}
+    for one in batch:
+        if one.key not in known:
+            fresh.setdefault(one.key, one)
+        elif not (bulk and known[one.key].ended_at):
+            await _track_again(changes, known[one.key], one.intake, source, bulk=bulk)
     await changes.save()
     anchors, added = [], defaultdict(list)
 
     def new_requests(first: int) -> Iterator[Request]:
-        for number, (key, intake) in enumerate(fresh.items(), first):
-            request = known[key] = create(changes, number, key, intake, "track", source)
+        for number, one in enumerate(fresh.values(), first):
+            intake, key, _ = one
+            request = known[key] = create(changes, number, one, "track", source)
             request.gone_at, request.gone_seq = now, changes.seq
             request.next_due = now
             age = now - (intake.forgotten_at or now)
@@ -155,7 +156,7 @@ async def track(
 
     await requests.add(tx, new_requests(await requests.next_id(tx)))
     await lookalikes.add_anchors(tx, anchors)
-    if bulk and len(intakes) >= MAX_BATCH:
+    if bulk and len(batch) >= MAX_BATCH:
         ctx.batch_at = ctx.clock.steady()
     for name, some in added.items():
         await erasures.cover(tx, ctx.account(name), some)

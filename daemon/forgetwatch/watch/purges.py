@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from forgetwatch import advice
 from forgetwatch.alerts import raising
@@ -70,10 +70,17 @@ async def record(
     return erasure
 
 
-async def record_from_register(
-    changes: Changes, rows: Sequence[tuple[str, str, float, str | None]]
-) -> None:
-    """Rows of target, memory ID, date and reference. Equal dates and references are one erasure."""
+class Requested(NamedTuple):
+    """A register's word that an erasure was requested for a memory."""
+
+    target: str
+    memory_id: str
+    at: float
+    reference: str | None
+
+
+async def record_from_register(changes: Changes, rows: Sequence[Requested]) -> None:
+    """Equal dates and references are one erasure."""
     grouped = defaultdict(list)
     for target, memory_id, requested_at, reference in rows:
         grouped[target, requested_at, reference].append(memory_id)

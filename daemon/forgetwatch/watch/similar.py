@@ -11,7 +11,6 @@ from forgetwatch.alerts import raising
 from forgetwatch.rules import fingerprint
 from forgetwatch.rules import request as rules
 from forgetwatch.rules.dates import format_time, parse_time
-from forgetwatch.rules.request import Subject
 from forgetwatch.store import lookalikes, requests
 from forgetwatch.store.database import Tx
 from forgetwatch.store.lookalikes import Lookalike
@@ -65,7 +64,7 @@ async def _matches(ctx: Context, target: str, memories: Sequence[Memory]) -> _Ma
     def match() -> _Matches:
         found = {}
         for id_, sealed in forgotten:
-            subject = Subject(*ctx.keys.unseal(sealed))
+            subject = ctx.unseal_subject(sealed)
             resembles = fingerprints.matcher(subject)
             for place in candidates[id_]:
                 memory, features = texts[place]

@@ -63,5 +63,5 @@ class Finder:
                     for key, memory_id in zip(keys, some, strict=True)
                     if key not in known
                 ]
-                await intake.track(changes, intakes, "tombstone", bulk=False)
+                await intake.track(changes, intake.prepare(ctx, intakes), "tombstone", bulk=False)
         self._last_look = look
