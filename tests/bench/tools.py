@@ -1,16 +1,19 @@
 """Starting things and measuring them."""
 
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from itertools import batched
 from pathlib import Path
 
 import httpx
 import psutil
 
+from forgetwatch.rules.dates import format_time
 from forgetwatch_sandbox.demo import free_port
 from tests.bench import recall_server
 from tests.bench.recall_server import CONTROL, id_of
@@ -116,6 +119,20 @@ def register(daemon, count):
     with path.open("w") as file:
         file.write("memory_id,topic\n")
         file.writelines(f"{id_of(topic)},{topic}\n" for topic in topics(count))
+    return path
+
+
+def dated_register(daemon, count):
+    """Each row has a time of its own, and every ten share an erasure of the last 20 days."""
+    path, chance, now = daemon.folder / "register.csv", random.Random(1), int(time.time())
+    with path.open("w") as file:
+        file.write("memory_id,topic,forgotten_at,erasure_requested_at,reference\n")
+        for number, some in enumerate(batched(topics(count), 10, strict=False)):
+            sent = now - chance.randrange(86_400, 20 * 86_400)
+            erasure = f"{format_time(sent)[:10]},DSAR-{number}"
+            for topic in some:
+                forgotten = format_time(sent - chance.randrange(86_400))
+                file.write(f"{id_of(topic)},{topic},{forgotten},{erasure}\n")
     return path
 
 

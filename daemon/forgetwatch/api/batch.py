@@ -14,11 +14,11 @@ from forgetwatch.api.requests import Named
 from forgetwatch.chunks import chunks
 from forgetwatch.config.fields import Line
 from forgetwatch.errors import Refused
-from forgetwatch.watch import intake, purges
+from forgetwatch.watch import intake, purge_intake
 from forgetwatch.watch.changes import changing
 from forgetwatch.watch.context import Context
 from forgetwatch.watch.intake import Prepared
-from forgetwatch.watch.purges import Requested
+from forgetwatch.watch.purge_intake import Requested
 from forgetwatch.words import MAX_TRACKED
 
 router = APIRouter(prefix="/v1/requests", tags=["requests"])
@@ -66,8 +66,9 @@ async def create_many(
     prepared, requested = await _prepare(daemon.ctx, body.requests)
     body.requests.clear()
     async with changing(daemon.ctx, caller.actor) as changes:
+        # In this order, a new request is given its erasure once, and not again.
+        await purge_intake.record_from_register(changes, requested)
         taken = await intake.track(changes, prepared, "batch", bulk=True)
-        await purges.record_from_register(changes, requested)
         later = asyncio.get_running_loop().call_later
         changes.before_commit = lambda: later(_COMMIT_SENT_WITHIN, turn.close)
     created = sum(one.created for one in taken)

@@ -14,7 +14,7 @@ from forgetwatch.rules.durations import parse_duration
 from forgetwatch.views import erasures as views
 from forgetwatch.views.erasures import ErasureView
 from forgetwatch.views.fields import Page
-from forgetwatch.watch import purges
+from forgetwatch.watch import purge_intake, purges
 from forgetwatch.watch.changes import changing
 from forgetwatch.words import ErasureState
 
@@ -58,7 +58,7 @@ async def create(body: NewErasure, daemon: TheDaemon, caller: TheCaller) -> Eras
         raise Refused("invalid", f"purge_within: {error}", 422) from None
     at = moment(ctx, "requested_at", body.requested_at)
     async with changing(ctx, caller.actor) as changes:
-        erasure = await purges.record(
+        erasure = await purge_intake.record(
             changes, body.target, body.memory_ids, at, body.reference, within
         )
     return await views.one(ctx, erasure.id)

@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import batched
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 lazy from concurrent.futures import Future, ThreadPoolExecutor
@@ -118,10 +118,14 @@ def _send(target: str, rows: _Rows) -> dict[str, int]:
     return dict(totals)
 
 
-def _batches(bodies: Iterable[object], most: int = MAX_TRACKED) -> Iterator[bytes]:
-    """Each within the API's limits on rows and on bytes."""
-    for batch in batched(bodies, most, strict=False):
-        if len(sent := json.dumps({"requests": batch}).encode()) <= MAX_BODY:
+def _batches(bodies: Iterator[object]) -> Iterator[bytes]:
+    """Each within the API's limits on rows and on bytes, and nearly full, as a commit is dear."""
+    waiting: list[object] = []
+    most = MAX_TRACKED
+    while waiting := [*waiting, *islice(bodies, max(0, most - len(waiting)))]:
+        count = min(most, len(waiting))
+        sent = json.dumps({"requests": waiting[:count]}, separators=(",", ":")).encode()
+        most = min(MAX_TRACKED, int(0.98 * count * MAX_BODY / len(sent)))
+        if len(sent) <= MAX_BODY:
+            del waiting[:count]
             yield sent
-        else:
-            yield from _batches(batch, (len(batch) + 1) // 2)

@@ -1,7 +1,7 @@
 """Checking the database against its history's hashes and signed head."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -26,7 +26,7 @@ async def check(tx: Tx, key: Ed25519PublicKey, earlier: Head | None = None) -> H
     """`tx` is a snapshot. The history must still pass through `earlier`, an old report's head."""
     await schema.require_current(tx)
     head = await _signed_head(tx, key)
-    seq, previous, stray, steps = 0, chain.GENESIS, None, []
+    seq, previous, stray, steps = 0, chain.GENESIS, None, Counter[int | None]()
     async for links in history.walk(tx):
         for link in links:
             # An entry whose number was changed is named by the gap that it left.
@@ -41,7 +41,7 @@ async def check(tx: Tx, key: Ed25519PublicKey, earlier: Head | None = None) -> H
                     "the database was rolled back"
                 )
             if link.kind.startswith("erasure_"):
-                steps.append(link)
+                steps[link.erasure_id] += 1
     if seq < head.seq:
         raise Altered(f"history entry {seq + 1} is missing")
     if seq > head.seq:
@@ -55,7 +55,7 @@ async def check(tx: Tx, key: Ed25519PublicKey, earlier: Head | None = None) -> H
             f"history entry {seq + 1} is missing: the earlier report saw {earlier.seq}, "
             "so the database was rolled back"
         )
-    _compare_erasures(await erasures.every(tx), steps)
+    await _check_erasures(tx, steps)
     return head
 
 
@@ -81,11 +81,26 @@ def _follow(previous: bytes, seq: int, link: Link) -> bytes:
     return link.hash
 
 
-def _compare_erasures(stored: Iterable[Erasure], steps: Iterable[Link]) -> None:
+async def _check_erasures(tx: Tx, steps: Counter[int | None]) -> None:
     """Deadlines are read from their own table, where no hash would notice a change."""
-    told: dict[int | None, dict[str, Any]] = defaultdict(lambda: {"memories": 0})
+    async for stored in erasures.walk(tx):
+        told = defaultdict(list)
+        for link in await history.of_erasures(tx, [erasure.id for erasure in stored]):
+            if link.kind.startswith("erasure_"):
+                told[link.erasure_id].append(link)
+        for erasure in stored:
+            # These were found through an index, which no hash covers either.
+            if len(told[erasure.id]) != steps.pop(erasure.id, 0):
+                raise Altered(f"erasure {erasure.id} is altered: part of its history is hidden")
+            _compare(erasure, told[erasure.id])
+    if steps:
+        raise Altered(f"erasure {next(iter(steps))} is missing")
+
+
+def _compare(erasure: Erasure, steps: Iterable[Link]) -> None:
+    facts: dict[str, Any] = {"memories": 0}
     for link in steps:
-        facts, detail = told[link.erasure_id], json.loads(link.detail)
+        detail = json.loads(link.detail)
         if link.kind == "erasure_requested":
             facts |= detail | {"target": link.target}
         elif link.kind == "erasure_covers":
@@ -95,13 +110,9 @@ def _compare_erasures(stored: Iterable[Erasure], steps: Iterable[Link]) -> None:
             facts |= detail
         elif link.kind == "erasure_withdrawn":
             facts |= {"withdrawn_at": link.at, "withdrawal": detail["reason"]}
-    for erasure in stored:
-        facts = told.pop(erasure.id, {})
-        for name in _TOLD:
-            value = getattr(erasure, name)
-            if name.endswith("_at") and isinstance(value, float) and 0 <= value < _YEAR_9999:
-                value = format_time(value)
-            if value != facts.get(name):
-                raise Altered(f"erasure {erasure.id} is altered: its {name} is not the history's")
-    if told:
-        raise Altered(f"erasure {next(iter(told))} is missing")
+    for name in _TOLD:
+        value = getattr(erasure, name)
+        if name.endswith("_at") and isinstance(value, float) and 0 <= value < _YEAR_9999:
+            value = format_time(value)
+        if value != facts.get(name):
+            raise Altered(f"erasure {erasure.id} is altered: its {name} is not the history's")

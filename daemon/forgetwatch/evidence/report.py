@@ -147,14 +147,18 @@ class Report:
             for line, view in zip(lines, views, strict=True):
                 yield self._record(line, view, entries[view.id])
 
-    async def erasures(self, *, named: int | None = None) -> AsyncIterator[Part]:
+    async def erasures(self, *, brief: bool = False) -> AsyncIterator[Part]:
+        """`brief` leaves out their memories and histories."""
+        ctx, tx = self._ctx, self._tx
         async for batch in self._erasures():
-            for erasure in batch:
-                view = await erasure_views.show(self._ctx, self._tx, erasure, named)
+            by_id = {erasure.id: erasure for erasure in batch}
+            entries = await timelines.of_erasures(tx, [] if brief else list(by_id))
+            async for view in erasure_views.show_each(ctx, tx, batch, 0 if brief else None):
+                state = self._state(by_id[view.id])
                 yield view.model_dump(mode="json") | {
-                    "state": self._state(erasure),
-                    "purge": wording.erasure(self._state(erasure), late=erasure.late),
-                    "history": await timelines.of_erasure(self._tx, erasure.id),
+                    "state": state,
+                    "purge": wording.erasure(state, late=view.late),
+                    "history": entries.get(view.id),
                 }
 
     def _state(self, erasure: Erasure) -> ErasureState:

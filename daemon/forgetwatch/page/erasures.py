@@ -101,7 +101,7 @@ async def _erasure(
 ) -> Response:
     async with daemon.ctx.database.snapshot() as tx:
         one = await views.show(daemon.ctx, tx, await views.load(tx, number), _IDS_SHOWN)
-        history = await timelines.of_erasure(tx, number)
+        history = (await timelines.of_erasures(tx, [number]))[number]
     code = refused.status if refused else 200
     return render(
         request, "erasure.html", code, one=one, entries=history, fields=fields, error=refused

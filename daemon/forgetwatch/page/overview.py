@@ -19,8 +19,9 @@ async def overview(request: Request, daemon: TheDaemon) -> Response:
     awaited: list[ErasureView] = []
     total = 0
     for state in (ErasureState.OVERDUE, ErasureState.DUE_SOON, ErasureState.OPEN):
-        total += sum(target.erasures[state] for target in taken.targets)
-        if room := _ERASURES_SHOWN - len(awaited):
+        count = sum(target.erasures[state] for target in taken.targets)
+        total += count
+        if room := min(count, _ERASURES_SHOWN - len(awaited)):
             awaited += (await erasures.page(daemon.ctx, state=state, limit=room)).items
     awaited.sort(key=lambda erasure: erasure.due_at)
     return render(request, "overview.html", status=taken, awaited=awaited, awaited_in_all=total)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from forgetwatch.rules.chain import Entry
 from forgetwatch.words import DAY, AlertType, ErasureState
 
 
@@ -34,6 +35,9 @@ class Erasure:
     @property
     def late(self) -> bool:
         return self.confirmed_at is not None and self.confirmed_at > self.due_at
+
+    def entry(self, kind: str, **detail: Any) -> Entry:
+        return Entry(kind, self.target, detail, erasure_id=self.id)
 
 
 class Notice(NamedTuple):

@@ -6,12 +6,14 @@ SQLAlchemy's handling of each row's parameters costs more than the write itself.
 import asyncio
 from collections.abc import Iterable, Sequence
 from itertools import batched, chain, count, islice
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from sqlalchemy import ClauseElement, Dialect, Table, bindparam
 from sqlalchemy.ext.asyncio import AsyncConnection
 from sqlalchemy.sql.compiler import SQLCompiler
+
+lazy from forgetwatch.store.database import Tx
 
 Values = Sequence[Any]
 type _Statement = tuple[str, Any]
@@ -54,6 +56,19 @@ class Bulk:
             self._compiled[dialect.name] = str(compiled), places
         sql, places = self._compiled[dialect.name]
         return sql, list(map(itemgetter(*places), rows))
+
+
+class Update(Bulk):
+    """Writes some attributes of objects, by their `id`. Each indexed column named costs time."""
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        values: dict[str, Any] = {name: bindparam(f"new_{name}") for name in names}
+        update = table.update().where(table.c.id == bindparam("new_id")).values(values)
+        super().__init__(update, [f"new_{name}" for name in (*names, "id")])
+        self._values = attrgetter(*names, "id")
+
+    async def __call__(self, tx: Tx, batch: Iterable[object]) -> None:
+        await tx.many(self, map(self._values, batch))
 
 
 class Insert(Bulk):

@@ -1,42 +1,62 @@
 """Erasures, the memories that they name, and which requests they cover."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from dataclasses import fields
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Executable, bindparam, case, exists, func, null, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Executable,
+    bindparam,
+    case,
+    exists,
+    false,
+    func,
+    null,
+    select,
+    true,
+)
 
 from forgetwatch.chunks import chunks
 from forgetwatch.rules.deadline import Erasure
 from forgetwatch.rules.request import Request
-from forgetwatch.store.bulk import Insert
+from forgetwatch.store.bulk import Insert, Update
 from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import erasure_items as items
 from forgetwatch.store.tables import erasures, requests
 from forgetwatch.words import ErasureState
 
 c = erasures.c
-_ALL = select(erasures)
+_NAMES = [field.name for field in fields(Erasure)]
+_ALL = select(*(c[name] for name in _NAMES))
 _OPEN = c.confirmed_at.is_(None) & c.withdrawn_at.is_(None)
 _FORGOTTEN = func.coalesce(requests.c.forgotten_at, requests.c.created_at)
-_ADD_ITEMS = Insert(items, ["erasure_id", "key", "sealed"])
 _NEXT_NOTICE = select(func.min(c.notice_at)).where(c.notice_at.is_not(None))
 
 
+class Item(NamedTuple):
+    """A memory that an erasure names."""
+
+    erasure_id: int
+    key: bytes
+    sealed: bytes
+
+
+_ADD, _ADD_ITEMS = Insert(erasures, _NAMES), Insert(items, Item._fields)
+save = Update(erasures, [name for name in _NAMES if name != "id"])
+
+
 async def _load(tx: Tx, statement: Executable) -> list[Erasure]:
-    return [Erasure(**row._asdict()) for row in await tx.rows(statement)]
+    return [Erasure(*row) for row in await tx.rows(statement)]
 
 
 async def next_id(tx: Tx) -> int:
     return int(await tx.value(select(func.max(c.id))) or 0) + 1
 
 
-async def add(tx: Tx, erasure: Erasure) -> None:
-    await tx.run(erasures.insert(), **asdict(erasure))
-
-
-async def save(tx: Tx, erasure: Erasure) -> None:
-    await tx.run(erasures.update().where(c.id == erasure.id), **asdict(erasure))
+async def add(tx: Tx, batch: Sequence[Erasure]) -> None:
+    await tx.many(_ADD, map(attrgetter(*_NAMES), batch))
 
 
 async def by_ids(tx: Tx, ids: Collection[int]) -> dict[int, Erasure]:
@@ -47,8 +67,12 @@ async def by_ids(tx: Tx, ids: Collection[int]) -> dict[int, Erasure]:
     }
 
 
-async def every(tx: Tx) -> list[Erasure]:
-    return await _load(tx, _ALL.order_by(c.id))
+async def walk(tx: Tx) -> AsyncIterator[list[Erasure]]:
+    some = _ALL.order_by(c.id).limit(1000)
+    found = await _load(tx, some)
+    while found:
+        yield found
+        found = await _load(tx, some.where(c.id > found[-1].id))
 
 
 async def of_request(tx: Tx, request: Request) -> list[Erasure]:
@@ -59,20 +83,27 @@ async def of_request(tx: Tx, request: Request) -> list[Erasure]:
     )
 
 
-async def find(tx: Tx, target: str, requested_at: float, reference: str | None) -> list[Erasure]:
-    """The erasures of single memories that a register's row can stand for."""
-    same = (c.target == target, c.requested_at == requested_at, c.reference == reference)
-    return await _load(tx, _ALL.where(*same, ~c.whole_account).order_by(c.id))
+async def find(tx: Tx, target: str, sent: Collection[tuple[float, str | None]]) -> list[Erasure]:
+    """Those of single memories with one of these dates and references, oldest first."""
+    found: dict[int, Erasure] = {}
+    # In order, so that each part reads the erasures of few dates.
+    for some in chunks(sorted(sent, key=itemgetter(0))):
+        dated = c.requested_at.in_({at for at, _ in some})
+        named = func.coalesce(c.reference, "").in_({reference or "" for _, reference in some})
+        # Left alone, SQLite would choose the index on whole_account, which nearly all share.
+        single = func.coalesce(c.whole_account, false()) == false()
+        for erasure in await _load(tx, _ALL.where(c.target == target, dated, named, single)):
+            if (erasure.requested_at, erasure.reference) in sent:
+                found[erasure.id] = erasure
+    return [found[number] for number in sorted(found)]
 
 
-async def named(tx: Tx, ids: Sequence[int], keys: Sequence[bytes]) -> set[bytes]:
-    """Those of the keys that any of these erasures names."""
-    found = select(items.c.key).where(items.c.erasure_id.in_(ids))
-    return {
-        row.key
-        for some in (chunks(keys) if ids else ())
-        for row in await tx.rows(found.where(items.c.key.in_(some)))
-    }
+async def naming(tx: Tx, keys: Sequence[bytes]) -> list[Sequence[Any]]:
+    """Each erasure's ID with each of these keys that it names."""
+    pairs = select(items.c.erasure_id, items.c.key)
+    return [
+        row for some in chunks(keys) for row in await tx.rows(pairs.where(items.c.key.in_(some)))
+    ]
 
 
 def _state(now: float, warn_before: float) -> ColumnElement[str]:
@@ -139,8 +170,13 @@ async def review_notices(tx: Tx, now: float) -> None:
     await tx.run(erasures.update().where(c.notice_at > now), notice_at=now)
 
 
-async def add_items(tx: Tx, erasure_id: int, sealed_by_key: dict[bytes, bytes]) -> None:
-    await tx.many(_ADD_ITEMS, [(erasure_id, key, sealed) for key, sealed in sealed_by_key.items()])
+async def add_items(tx: Tx, added: Sequence[Item]) -> None:
+    await tx.many(_ADD_ITEMS, added)
+
+
+async def items_of(tx: Tx, ids: Sequence[int]) -> list[Item]:
+    of_some = select(items).where(items.c.erasure_id.in_(ids))
+    return list(map(Item._make, await tx.rows(of_some))) if ids else []
 
 
 async def sealed_items(tx: Tx, erasure_id: int, limit: int | None = None) -> list[bytes]:
@@ -199,7 +235,7 @@ async def cover(tx: Tx, account: Collection[str], keys: Sequence[bytes]) -> None
 async def _cover(tx: Tx, account: Collection[str], which: ColumnElement[bool]) -> None:
     """Point each request at an erasure that covers it: an open one if any, and the first due."""
 
-    def naming(condition: ColumnElement[bool]) -> Any:
+    def first_naming(condition: ColumnElement[bool]) -> Any:
         named = select(c.id).join_from(items, erasures, items.c.erasure_id == c.id)
         named = named.where(items.c.key == requests.c.key, condition)
         return named.order_by(c.due_at, c.id).limit(1).scalar_subquery()
@@ -214,9 +250,9 @@ async def _cover(tx: Tx, account: Collection[str], which: ColumnElement[bool]) -
         if not erasure.is_open
     ]
     first = func.coalesce(
-        naming(_OPEN),
+        first_naming(_OPEN),
         bindparam("open_whole", open_whole, type_=c.id.type),
-        naming(c.confirmed_at.is_not(None) & c.withdrawn_at.is_(None)),
+        first_naming(c.confirmed_at.is_not(None) & c.withdrawn_at.is_(None)),
         *confirmed_whole,
     )
     await tx.run(requests.update().where(which).values(erasure_id=first))

@@ -10,7 +10,7 @@ from sqlalchemy import Executable, bindparam, case, func, select, union_all
 
 from forgetwatch.chunks import chunks
 from forgetwatch.rules.request import Request
-from forgetwatch.store.bulk import Bulk, Insert
+from forgetwatch.store.bulk import Insert, Update
 from forgetwatch.store.database import Tx
 from forgetwatch.store.tables import requests
 from forgetwatch.words import Outcome, Reason, State
@@ -20,21 +20,6 @@ _NAMES = [field.name for field in fields(Request)]
 _ALL = select(*(c[name] for name in _NAMES))
 _STATES = {None: None} | {state.value: state for state in State}
 _REASONS = {None: None} | {reason.value: reason for reason in Reason}
-
-
-class _Writer:
-    """Writes some of a request's columns. Each indexed column that is named costs time."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        values: dict[str, Any] = {name: bindparam(f"new_{name}") for name in names}
-        update = requests.update().where(c.id == bindparam("new_id"))
-        self._bulk = Bulk(update.values(values), [f"new_{name}" for name in (*names, "id")])
-        self._values = attrgetter(*names, "id")
-
-    async def __call__(self, tx: Tx, batch: Sequence[Request]) -> None:
-        await tx.many(self._bulk, map(self._values, batch))
-
-
 _AT_INTAKE, _LATER = _NAMES[: _NAMES.index("outcome")], _NAMES[_NAMES.index("outcome") :]
 _CHANGING = [name for name in _NAMES if name not in ("id", "target", "key", "erasure_id")]
 _EVERY_CHECK = [
@@ -42,12 +27,12 @@ _EVERY_CHECK = [
     *("run_last", "run_gap", "run_count", "run_full_pages", "sightings", "sighted_at"),
 ]
 _INSERT = Insert(requests, _AT_INTAKE, counted=True)
-_save, _save_check = _Writer(_CHANGING), _Writer(_EVERY_CHECK)
+_save, _save_check = Update(requests, _CHANGING), Update(requests, _EVERY_CHECK)
 _first_fields, _later_fields = attrgetter(*_AT_INTAKE), attrgetter(*_LATER)
 _UNSET = (None,) * len(_LATER)
 snapshot = attrgetter(*(name for name in _CHANGING if name not in _EVERY_CHECK))
 """The fields that a check with an unchanged verdict leaves alone."""
-save_key = _Writer(["key"])
+save_key = Update(requests, ["key"])
 
 
 async def add(tx: Tx, batch: Iterable[Request]) -> None:

@@ -1,5 +1,7 @@
 """Erasures as they are shown."""
 
+from collections.abc import AsyncIterator, Sequence
+
 from pydantic import BaseModel
 
 from forgetwatch.errors import Refused
@@ -46,13 +48,32 @@ async def named_ids(ctx: Context, tx: Tx, erasure: Erasure, limit: int | None = 
 
 
 async def show(ctx: Context, tx: Tx, erasure: Erasure, named: int | None) -> ErasureView:
+    (view,) = [view async for view in show_each(ctx, tx, [erasure], named)]
+    return view
+
+
+async def show_each(
+    ctx: Context, tx: Tx, batch: Sequence[Erasure], named: int | None
+) -> AsyncIterator[ErasureView]:
+    """With at most `named` memory IDs each."""
+    # Most name a few memories and share one query. The rest are read singly, to bound memory.
+    few = _NAMED_IN_LISTS if named is None else min(named, _NAMED_IN_LISTS)
+    read: dict[int, list[str]] = {one.id: [] for one in batch if one.memories <= few or not few}
+    for item in await erasures.items_of(tx, list(read) if few else []):
+        read[item.erasure_id].append(ctx.keys.unseal(item.sealed)[0])
+    for erasure in batch:
+        ids = read.get(erasure.id)
+        yield _view(ctx, erasure, await named_ids(ctx, tx, erasure, named) if ids is None else ids)
+
+
+def _view(ctx: Context, erasure: Erasure, memory_ids: list[str]) -> ErasureView:
     return ErasureView(
         id=erasure.id,
         target=erasure.target,
         state=state_of(erasure, ctx.config.purge_warnings, ctx.clock.now()),
         whole_account=erasure.whole_account,
         memory_count=erasure.memories,
-        memory_ids=None if erasure.whole_account else await named_ids(ctx, tx, erasure, named),
+        memory_ids=None if erasure.whole_account else sorted(memory_ids),
         reference=erasure.reference,
         requested_at=erasure.requested_at,
         due_at=erasure.due_at,
@@ -90,5 +111,5 @@ async def page(
             before=cursor or END,
             limit=limit + 1,
         )
-        items = [await show(ctx, tx, erasure, _NAMED_IN_LISTS) for erasure in found[:limit]]
+        items = [view async for view in show_each(ctx, tx, found[:limit], _NAMED_IN_LISTS)]
     return Page(items=items, next=str(items[-1].id) if len(found) > limit else None)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from forgetwatch import __version__, advice
 from forgetwatch.rules import budget
-from forgetwatch.store import erasures, outbox, targets, unwatched
+from forgetwatch.store import outbox, targets, unwatched
 from forgetwatch.store.database import Tx
 from forgetwatch.store.targets import Health
 from forgetwatch.views.fields import Time
@@ -79,13 +79,10 @@ async def take(ctx: Context, tally: Tally, *, exact: bool = False) -> Status:
     now = ctx.clock.now()
     async with ctx.database.read() as tx:
         alerts = await outbox.open_alerts(tx, purges=False)
-        purges = await erasures.counts(tx, now, max(ctx.config.purge_warnings, default=0))
         strays, backlog = await unwatched.counts(tx), await outbox.backlog(tx)
         shown = []
         for name, health in sorted((await targets.every(tx)).items()):
-            target = await _target(
-                ctx, tx, tally, health, [one for one in purges if one.target == name]
-            )
+            target = await _target(ctx, tx, tally, health)
             target.unwatched_forgets = strays.get(name, 0)
             target.alerts = {
                 a.about.type: Reason(a.reason) for a in alerts if a.about.target == name
@@ -119,11 +116,10 @@ async def take(ctx: Context, tally: Tally, *, exact: bool = False) -> Status:
     )
 
 
-async def _target(
-    ctx: Context, tx: Tx, tally: Tally, health: Health, purges: list[erasures.Count]
-) -> TargetStatus:
+async def _target(ctx: Context, tx: Tx, tally: Tally, health: Health) -> TargetStatus:
     name, setup, now = health.name, ctx.setups.get(health.name), ctx.clock.now()
     counts = [count for count in tally.counts if count.target == name]
+    purges = [count for count in tally.purges if count.target == name]
     # The row of a hosted memory stays whether or not it is still watched.
     uncovered = sum(
         one.requests - one.with_erasure for one in counts if one.state != State.FORGET_FAILED

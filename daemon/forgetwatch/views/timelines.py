@@ -39,5 +39,8 @@ async def of_requests(tx: Tx, ids: Sequence[int]) -> dict[int, Timeline]:
     return timelines
 
 
-async def of_erasure(tx: Tx, erasure_id: int) -> Timeline:
-    return list(map(_shown, await history.of_erasures(tx, [erasure_id])))
+async def of_erasures(tx: Tx, ids: Sequence[int]) -> dict[int, Timeline]:
+    timelines: dict[int, Timeline] = {number: [] for number in ids}
+    for link in await history.of_erasures(tx, ids):
+        timelines[link.erasure_id or 0].append(_shown(link))
+    return timelines
