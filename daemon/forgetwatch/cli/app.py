@@ -43,12 +43,11 @@ def _print_version(asked: bool) -> None:
 
 
 def _lacks_file(given: bool) -> None:
-    """`main` has taken any `--config` that names a file."""
+    """`main` has taken any `--config` that names a file, so typer knows it as a flag."""
     if given:
         raise typer.BadParameter("it needs a file")
 
 
-# Both are flags, as typer loads pydantic for any other kind, which doubles the time of `status`.
 @app.callback()
 def _options(
     config: Annotated[
@@ -103,10 +102,13 @@ for _name, _command in _COMMANDS.items():
     app.command(_name, short_help=(_command.__doc__ or "").partition(". ")[0].rstrip("."))(_command)
 app.add_typer(erasures.app, name="erasure")
 
+# For anything but a flag with a default, typer loads pydantic, which doubles the time of `status`.
+_DEFAULTS = {"help": False} | {name: {"help": False} for name in _COMMANDS}
+
 
 def run(arguments: list[str]) -> None:
     try:
-        app(arguments, prog_name="forgetwatch")
+        app(arguments, prog_name="forgetwatch", default_map=_DEFAULTS)
     except Exception as error:
         name, detail, code = _explain(error)
         if "--json" in arguments:
