@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forgetwatch.errors import ConfigError, StoreUnavailable
 from forgetwatch.evidence.saving import whole_file
-from forgetwatch.store.database import must_exist
+from forgetwatch.store.sqlite import must_exist
 
 
 def back_up(source: Path, copy: Path) -> None:

@@ -6,39 +6,19 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-import aiosqlite
-from sqlalchemy import Executable, Row, event, func, select
+from sqlalchemy import Executable, Row, func, select
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection
 
-from forgetwatch.errors import ConfigError, StoreUnavailable
+from forgetwatch.errors import StoreUnavailable
 from forgetwatch.logs import describe, log
+from forgetwatch.store import sqlite
 from forgetwatch.store.bulk import Bulk, Values
 lazy from forgetwatch.store import postgres
 
 WRITE_LOCK = 0x46570001
 _TAKE_WRITE_LOCK = select(func.pg_advisory_xact_lock(WRITE_LOCK, 0))
-_WRITER_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "secure_delete = ON",
-    "cache_size = -24576",
-    # Index pages are rewritten by many commits, and are copied once for each checkpoint.
-    "wal_autocheckpoint = 16384",
-    "journal_size_limit = 100663296",
-)
-_DAMAGED = "the database is damaged: restore a backup"
-_SQLITE_CAUSES = {
-    sqlite3.SQLITE_FULL: "the disk is full",
-    sqlite3.SQLITE_BUSY: "the database is locked by another process",
-    sqlite3.SQLITE_CORRUPT: _DAMAGED,
-    sqlite3.SQLITE_NOTADB: _DAMAGED,
-    sqlite3.SQLITE_IOERR: "the disk is full or failing",
-    sqlite3.SQLITE_READONLY: "the database is read-only",
-    sqlite3.SQLITE_CANTOPEN: "the database file cannot be opened",
-}
 
 
 class Tx:
@@ -73,8 +53,8 @@ class Database:
         if isinstance(location, Path):
             if not read_only and not location.exists():
                 location.touch(0o600)
-            self._writer = _sqlite(location, "ro" if read_only else "rw", connections=1)
-            self._reader = _sqlite(location, "ro", connections=2)
+            self._writer = sqlite.engine(location, "ro" if read_only else "rw", connections=1)
+            self._reader = sqlite.engine(location, "ro", connections=2)
         else:
             self._server = postgres.Server(location)
             self._writer = self._reader = self._server.engine
@@ -121,7 +101,7 @@ class Database:
 
     def recovered(self) -> None:
         # One good write says nothing of the pages that could not be read.
-        if self.trouble not in (None, _DAMAGED):
+        if self.trouble not in (None, sqlite.DAMAGED):
             log.info("database_recovered")
             self.trouble = None
 
@@ -143,7 +123,7 @@ class Database:
             yield
         except self._errors as error:
             cause = self._cause(error)
-            if self.trouble not in (cause, _DAMAGED):
+            if self.trouble not in (cause, sqlite.DAMAGED):
                 log.error("database_unavailable", cause=cause, **describe(error))
                 self.trouble = cause
             raise StoreUnavailable(cause) from error
@@ -152,8 +132,7 @@ class Database:
         if isinstance(error, DBAPIError) and error.orig:
             error = error.orig
         if isinstance(error, sqlite3.Error):
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            return _SQLITE_CAUSES.get(code, f"the database failed ({type(error).__name__})")
+            return sqlite.cause(error)
         if self.shared:
             return postgres.cause(error)
         return f"the database is unavailable ({type(error).__name__})"
@@ -172,39 +151,3 @@ async def _transaction(connection: AsyncConnection, begin: str) -> AsyncIterator
         except Exception:
             await connection.invalidate()
         raise
-
-
-def must_exist(path: Path) -> None:
-    try:
-        path.stat()
-    except OSError as error:
-        raise ConfigError(f"no database at {path}: {error.strerror}") from None
-
-
-def _sqlite(path: Path, mode: str, connections: int) -> AsyncEngine:
-    must_exist(path)
-
-    def connect() -> Any:
-        uri = f"file:{quote(str(path))}?mode={mode}"
-        return aiosqlite.connect(uri, uri=True, isolation_level=None, timeout=5)
-
-    engine = create_async_engine(
-        "sqlite+aiosqlite:///forgetwatch",
-        async_creator=connect,
-        isolation_level="AUTOCOMMIT",
-        skip_autocommit_rollback=True,
-        pool_size=connections,
-        max_overflow=0 if mode == "rw" else 8,
-        pool_use_lifo=True,
-        hide_parameters=True,
-    )
-
-    @event.listens_for(engine.sync_engine, "connect")
-    def prepare(connection: Any, _: object) -> None:
-        cursor = connection.cursor()
-        if mode == "rw":
-            for pragma in _WRITER_PRAGMAS:
-                cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-
-    return engine
