@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from forgetwatch.errors import Failure
 from forgetwatch.logs import describe, log
+from forgetwatch.rounds.right_of_way import RightOfWay
 from forgetwatch.targets.base import Connection, Probe, Read, Target
 from forgetwatch.targets.replies import Memory, Reply
 from forgetwatch.words import MINUTE, Reason, Role
@@ -42,9 +43,11 @@ class Reader:
         *,
         limit: int | None = None,
         paused: Failure | None = None,
+        right_of_way: RightOfWay | None = None,
     ) -> None:
         self.target, self.limit = target, limit
         self.connection, self._observe = connection, observe
+        self._right_of_way = right_of_way or RightOfWay()
         self._halted: dict[str, Failure] = {}
         self.paused = paused
         """The provider's request to stop reading. No call follows it."""
@@ -55,6 +58,7 @@ class Reader:
         self._halted.setdefault(read.name, failure)
 
     async def ask(self, read: Read, probe: Probe, page: object = None) -> Reply:
+        await self._right_of_way.wait()
         if stop := self.paused or self._halted.get(read.name):
             return Reply(failure=stop)
         free = read.role == Role.EXTRA

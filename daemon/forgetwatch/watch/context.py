@@ -10,6 +10,7 @@ from forgetwatch.config.load import Config
 from forgetwatch.errors import ConfigError, Refused
 from forgetwatch.keys import Keys
 from forgetwatch.meters import Meters
+from forgetwatch.rounds.right_of_way import RightOfWay
 from forgetwatch.rules.request import Request, Subject
 from forgetwatch.store.database import Database
 from forgetwatch.store.duties import Duties
@@ -75,6 +76,7 @@ class Context:
         self.locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.forgetting: set[int] = set()
         """Requests whose forget is under way in this process."""
+        self.right_of_way = RightOfWay()
         self.batch_turn = asyncio.Lock()
         self.batch_at = float("-inf")
         """When the last batch came in, on the steady clock."""

@@ -21,7 +21,7 @@ from forgetwatch.watch.context import Context, target_duty
 from forgetwatch.words import HOUR, Reason, Role
 
 # Replies that arrive within this time share one look-up.
-_GATHER = 0.04
+_GATHER = 0.02
 _HOW = {
     Role.SEARCH: Reason.RETURNED_BY_RECALL,
     Role.GET: Reason.RETURNED_BY_GET,
@@ -136,6 +136,7 @@ class Matcher:
         async with ctx.database.read() as tx:
             watched = await requests.watched_keys(tx, list(by_key))
         if watched:
+            ctx.right_of_way.claim()
             await self._record({key: by_key.pop(key) for key in watched})
         by_visit: dict[int, tuple[Visit, list[Memory]]] = {}
         for memory, (visit, *_) in by_key.values():

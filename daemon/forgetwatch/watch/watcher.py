@@ -90,7 +90,14 @@ class Watcher:
             paused = Failure(Reason(health.problem))
         async with target.connect(with_texts=visit.with_texts) as connection:
             observe = partial(self.matcher.answered, visit)
-            reader = Reader(target, connection, observe, limit=limit, paused=paused)
+            reader = Reader(
+                target,
+                connection,
+                observe,
+                limit=limit,
+                paused=paused,
+                right_of_way=ctx.right_of_way,
+            )
             try:
                 yield reader, visit
             finally:
