@@ -43,6 +43,8 @@ def build_app(daemon: Daemon) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # An OpenTelemetry agent would be given queries and error messages, with IDs and topics.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.daemon = daemon
     app.add_middleware(Gate, daemon=daemon, refuse=_refuse)

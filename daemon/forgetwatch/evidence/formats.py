@@ -7,12 +7,9 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import Literal, NamedTuple
 
-import jinja2
-
+from forgetwatch.evidence import printing
 from forgetwatch.evidence.report import Coverage, Report
 from forgetwatch.evidence.signature import SECTIONS, Part, Sealer, parts_of
-from forgetwatch.rules.dates import format_time
-from forgetwatch.rules.durations import format_duration
 from forgetwatch.watch.context import Context
 
 Format = Literal["html", "csv", "json"]
@@ -87,28 +84,13 @@ async def _csv(report: Report, header: Part) -> AsyncIterator[str]:
         yield row({"record": "note", "note": note})
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("forgetwatch.evidence", "."),
-    autoescape=True,
-    enable_async=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_templates.filters |= {"duration": format_duration, "time": format_time}
-
-
-def _html(report: Report, header: Part) -> AsyncIterator[str]:
-    return _templates.get_template("report.html").generate_async(header=header, report=report)
-
-
 class _Form(NamedTuple):
     write: Callable[[Report, Part], AsyncIterator[str]]
     media_type: str
 
 
 FORMS: dict[Format, _Form] = {
-    "html": _Form(_html, "text/html; charset=utf-8"),
+    "html": _Form(printing.html, "text/html; charset=utf-8"),
     "csv": _Form(_csv, "text/csv; charset=utf-8"),
     "json": _Form(_json, "application/json"),
 }
