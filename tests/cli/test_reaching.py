@@ -42,6 +42,7 @@ def test_a_bad_config_is_named(new_process):
     assert "lisen: unknown key" in user.json("doctor", expect=2)["detail"]
     for options in (["--config", "gone.toml", "status"], ["status", "--config=gone.toml"]):
         assert f"no config at {user.folder}/gone.toml" in user.cli(*options, expect=2).stderr
+    assert "needs a file" in user.cli("--config", expect=2).stderr
 
 
 def test_a_url_and_a_token_stand_in_for_the_config(new_process, inbox):

@@ -1,7 +1,8 @@
 """Any change to the history fails `verify`, and no report is made from it."""
 
 import json
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
 import pytest
 from sqlalchemy import func, select
@@ -12,6 +13,7 @@ from forgetwatch.rules import chain
 from forgetwatch.store.tables import erasures, history, meta, metadata
 from forgetwatch.words import HOUR
 from tests.evidence.steps import TEXT, TOPIC, eventful, key_of, report, rows, verify
+from tests.replicas.databases import sqlite_only
 from tests.support import configs
 
 
@@ -98,6 +100,23 @@ async def test_recomputing_the_hashes_does_not_help(rig, cairn):
         added = added._replace(hash=chain.link_hash(bytes.fromhex(head.hash), added[:-1]))
         problem = await problem_after(rig, history.insert().values(added._asdict()))
         assert problem.startswith(f"history entry {seq} was added")
+
+
+@sqlite_only
+async def test_a_forged_index_cannot_hide_a_withdrawal(rig, cairn):
+    await eventful(rig, cairn)
+    index = "CREATE INDEX history_by_erasure ON history (erasure_id) WHERE erasure_id IS NOT NULL"
+    await rig.stop()
+    with closing(sqlite3.connect(rig.state_dir / "forgetwatch.db")) as database:
+        database.executescript(f"""
+            UPDATE erasures SET withdrawn_at = NULL, withdrawal = NULL;
+            DROP INDEX history_by_erasure;
+            {index} AND kind != 'erasure_withdrawn';
+            PRAGMA writable_schema = ON;
+            UPDATE sqlite_schema SET sql = '{index}' WHERE name = 'history_by_erasure';
+        """)
+    await rig.start()
+    assert await problem_after(rig) == "erasure 1 is altered: part of its history is hidden"
 
 
 async def test_an_erasure_must_agree_with_its_history(rig, cairn):

@@ -62,6 +62,19 @@ async def test_the_migrations_give_exactly_what_a_first_start_makes(new_location
             )
 
 
+async def test_a_first_start_makes_the_indexes_in_the_migrations_order(tmp_path):
+    """SQLite's choice between equal indexes depends on it."""
+    listing = text("SELECT name FROM sqlite_schema WHERE type = 'index' ORDER BY tbl_name, rowid")
+    async with (
+        aclosing(Database(tmp_path / "migrated.db")) as migrated,
+        aclosing(Database(tmp_path / "new.db")) as new,
+    ):
+        await schema.migrate(new)
+        async with migrated.write() as tx, new.read() as made:
+            await tx.connection.run_sync(schema.upgrade)
+            assert await made.rows(listing) == await tx.rows(listing)
+
+
 async def test_a_database_of_a_newer_version_is_left_alone(new_location):
     async with aclosing(Database(new_location())) as database:
         await schema.migrate(database)
@@ -132,6 +145,18 @@ async def test_move_state_moves_every_table_whole(lived_in, postgres_url, inbox)
     assert await rig.get("/v1/requests") == rig.shown
     await rig.advance(DAY)
     assert inbox.alerts("memory.reappeared")
+
+
+async def test_move_state_moves_tables_of_many_pages(start_rig, cairn, postgres_url):
+    rig = await start_rig(targets={"work": configs.hosted(cairn)})
+    row = {"target": "work", "erasure_requested_at": "2026-12-24"}
+    batch = [row | {"memory_id": f"m{n}", "reference": f"R-{n % 3}"} for n in range(6000)]
+    await rig.post("/v1/requests/batch", requests=batch)
+    await rig.stop()
+    command_line(rig, database=postgres_url).cli("move-state")
+    moved = await contents(postgres_url)
+    assert moved == await contents(rig.state_dir / "forgetwatch.db")
+    assert len(moved["requests"]) == len(moved["erasure_items"]) == 6000
 
 
 async def test_a_move_that_cannot_finish_leaves_nothing(lived_in, postgres_url, postgres_server):

@@ -46,7 +46,7 @@ def _template(name: str, *, is_async: bool) -> jinja2.Template:
 
 
 def html(report: Report, header: Part) -> AsyncIterator[str]:
-    # Only the frame waits for the database. An asynchronous template takes three times as long.
+    # Only the frame waits for the database. An asynchronous template is far slower.
     frame, records = (
         _template("report.html", is_async=True),
         _template("records.html", is_async=False),

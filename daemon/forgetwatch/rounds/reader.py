@@ -58,7 +58,8 @@ class Reader:
         self._halted.setdefault(read.name, failure)
 
     async def ask(self, read: Read, probe: Probe, page: object = None) -> Reply:
-        await self._right_of_way.wait()
+        if hold := self._right_of_way.left():
+            await asyncio.sleep(hold)
         if stop := self.paused or self._halted.get(read.name):
             return Reply(failure=stop)
         free = read.role == Role.EXTRA

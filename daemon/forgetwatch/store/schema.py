@@ -1,5 +1,6 @@
 """Bringing a database to the current schema."""
 
+from operator import attrgetter
 from pathlib import Path
 
 from sqlalchemy import (
@@ -12,6 +13,7 @@ from sqlalchemy import (
     inspect,
     select,
 )
+from sqlalchemy.schema import CreateIndex, CreateTable
 lazy from alembic import command
 lazy from alembic.config import Config
 
@@ -51,8 +53,11 @@ async def migrate(database: Database) -> None:
 
 def _create(connection: Connection) -> None:
     """Without Alembic, which would stay in the daemon's memory."""
-    # Another program's table of the same name must be an error, and not be taken for ours.
-    metadata.create_all(connection, checkfirst=False)
+    for table in metadata.sorted_tables:
+        connection.execute(CreateTable(table))
+        # SQLite chooses between equal indexes by their order, which `create_all` leaves to chance.
+        for index in sorted(table.indexes, key=attrgetter("name")):
+            connection.execute(CreateIndex(index))
     _VERSIONS.create(connection, checkfirst=True)
     connection.execute(_VERSIONS.insert(), {"version_num": REVISION})
 
