@@ -5,9 +5,8 @@ text under a date column may be a topic.
 """
 
 import re
-import time
 import unicodedata
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
 from functools import cache
 
@@ -21,6 +20,7 @@ class DateOrder(StrEnum):
     mdy = "mdy"
 
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EXAMPLE = "write it like 2027-01-02 or 2027-01-02T09:00:00Z"
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -79,9 +79,9 @@ def parse_time(text: str, zone: tzinfo, order: DateOrder | None = None) -> float
 
 def format_time(seconds: float) -> str:
     """Return RFC 3339 in UTC, with milliseconds only when they are not zero."""
-    whole, milliseconds = divmod(round(seconds * 1000), 1000)
-    text = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(whole))
-    return f"{text}.{milliseconds:03}Z" if milliseconds else f"{text}Z"
+    moment = _EPOCH + timedelta(milliseconds=round(seconds * 1000))
+    precision = "milliseconds" if moment.microsecond else "seconds"
+    return moment.isoformat(timespec=precision).replace("+00:00", "Z")
 
 
 def day_of(seconds: float, zone: tzinfo) -> str:

@@ -1,4 +1,4 @@
-"""Loading the daemon's libraries without the parts that it never uses, a fifth of their memory."""
+"""Loading the daemon's libraries without the parts that it never uses."""
 
 import sys
 from importlib import import_module

@@ -47,8 +47,8 @@ class _Connection(aiosqlite.Connection):
 class _Cursor:
     """Runs a statement in one trip to the connection's thread, where aiosqlite's own takes four.
 
-    Each trip waits for a turn of the loop, which is long while replies pour in. All rows are read at
-    once, so a large table must be read in pages.
+    Each trip waits for a turn of the loop, which is long while replies pour in. All rows are read
+    at once, so a large table must be read in pages.
     """
 
     def __init__(self, connection: _Connection) -> None:
