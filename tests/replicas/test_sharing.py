@@ -190,3 +190,17 @@ async def test_another_secret_key_is_refused(start_replica):
     await start_replica()
     with pytest.raises(ConfigError, match="another secret_key"):
         await start_replica(secret_key="not the key of the first replica")
+
+
+async def test_a_retry_by_another_replica_has_the_same_body(start_replica, cairn, inbox):
+    config = {"targets": {"work": rest(cairn)}, "receivers": {"ops": configs.webhook(inbox)}}
+    first, inbox.status = await start_replica(listen="127.0.0.1:9861", **config), 500
+    request = await first.forget("work", cairn.remember(TEXT), TOPIC)
+    cairn.restore(request["memory_id"])
+    await advance([first], HOUR)
+    await first.stop()
+    failed, inbox.status = len(inbox.received), 204
+    await advance([await start_replica(listen="127.0.0.1:9862", **config)], HOUR)
+    assert len(inbox.received) > failed > 0
+    (body,) = {delivery.body for delivery in inbox.received}
+    assert b'"url": "http://127.0.0.1:9861/requests/1"' in body and b"base_url" not in body

@@ -54,7 +54,7 @@ async def about_requests(
         alike = [*alike, earlier] if earlier.status == message.status else []
     if held := next((one for one in alike if one.can_grow and one.reason == reason), None):
         held.count, held.still_open = held.count + count, still_open
-        held.extra = {name: (held.extra[name] + more)[:NAMED] for name, more in extra.items()}
+        held.extra |= {name: (held.extra[name] + more)[:NAMED] for name, more in extra.items()}
         await outbox.save_message(tx, held)
         message = held
     else:
@@ -83,7 +83,7 @@ async def repeat(changes: Changes, alert: Alert) -> None:
     message = await _message(
         changes, about, alert.reason, count, extra, firing=True, still_open=True
     )
-    message.extra = extra | {"repeat": True}
+    message.extra["repeat"] = True
     await outbox.put_alert(tx, replace(alert, repeat_at=changes.now + DAY))
     await _queue(changes, message)
 
@@ -137,6 +137,8 @@ async def _message(
     elif not still_open:
         await outbox.close_alert(tx, about)
     status, message_id = FIRING if firing else RESOLVED, f"msg_{secrets.token_hex(12)}"
+    # Every try must carry the same link, whichever replica or config makes it.
+    extra = extra | {"base_url": changes.ctx.config.base_url}
     return Message(about, 0, message_id, status, reason, count, extra, still_open, since, now, now)
 
 

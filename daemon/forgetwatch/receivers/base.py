@@ -41,7 +41,9 @@ def event_of(source: Message | Alert, base_url: str) -> Event:
     about = source.about
     message = source if isinstance(source, Message) else None
     status = message.status if message else "firing"
-    ids = source.extra.get("request_ids", [])
+    extra = dict(source.extra)
+    base_url = extra.pop("base_url", base_url)
+    ids = extra.get("request_ids", [])
     page = (
         f"erasures/{about.erasure_id}"
         if about.erasure_id
@@ -59,7 +61,7 @@ def event_of(source: Message | Alert, base_url: str) -> Event:
         if status == "firing"
         else "None.",
         "url": f"{base_url}/{page}",
-        **source.extra,
+        **extra,
     }
     if message:
         return Event(
