@@ -12,7 +12,7 @@ from forgetwatch.evidence.signature import Altered
 from forgetwatch.rules import chain
 from forgetwatch.store.tables import erasures, history, meta, metadata
 from forgetwatch.words import HOUR
-from tests.evidence.steps import TEXT, TOPIC, eventful, key_of, report, rows, verify
+from tests.evidence.steps import TEXT, TOPIC, erase, eventful, key_of, report, rows, verify
 from tests.replicas.databases import sqlite_only
 from tests.support import configs
 
@@ -102,20 +102,41 @@ async def test_recomputing_the_hashes_does_not_help(rig, cairn):
         assert problem.startswith(f"history entry {seq} was added")
 
 
-@sqlite_only
-async def test_a_forged_index_cannot_hide_a_withdrawal(rig, cairn):
-    await eventful(rig, cairn)
-    index = "CREATE INDEX history_by_erasure ON history (erasure_id) WHERE erasure_id IS NOT NULL"
+async def forge_index(rig, change, forged):
+    """Make `history_by_erasure` hold other entries than the schema says."""
+    honest = "CREATE INDEX history_by_erasure ON history (erasure_id) WHERE erasure_id IS NOT NULL"
     await rig.stop()
     with closing(sqlite3.connect(rig.state_dir / "forgetwatch.db")) as database:
         database.executescript(f"""
-            UPDATE erasures SET withdrawn_at = NULL, withdrawal = NULL;
+            {change};
             DROP INDEX history_by_erasure;
-            {index} AND kind != 'erasure_withdrawn';
+            CREATE INDEX history_by_erasure ON history {forged};
             PRAGMA writable_schema = ON;
-            UPDATE sqlite_schema SET sql = '{index}' WHERE name = 'history_by_erasure';
+            UPDATE sqlite_schema SET sql = '{honest}' WHERE name = 'history_by_erasure';
         """)
     await rig.start()
+
+
+@sqlite_only
+async def test_a_forged_index_cannot_hide_a_withdrawal(rig, cairn):
+    await eventful(rig, cairn)
+    await forge_index(
+        rig,
+        "UPDATE erasures SET withdrawn_at = NULL, withdrawal = NULL",
+        "(erasure_id) WHERE erasure_id IS NOT NULL AND kind != 'erasure_withdrawn'",
+    )
+    assert await problem_after(rig) == "erasure 1 is altered: part of its history is hidden"
+
+
+@sqlite_only
+async def test_a_forged_index_cannot_swap_two_deadlines(rig):
+    await erase(rig, "m1", purge_within="30d")
+    await erase(rig, "m2", purge_within="60d")
+    await forge_index(
+        rig,
+        "UPDATE erasures SET id = -id; UPDATE erasures SET id = 3 + id",
+        "(3 - erasure_id) WHERE erasure_id IS NOT NULL",
+    )
     assert await problem_after(rig) == "erasure 1 is altered: part of its history is hidden"
 
 

@@ -41,7 +41,7 @@ async def check(tx: Tx, key: Ed25519PublicKey, earlier: Head | None = None) -> H
                     "the database was rolled back"
                 )
             if link.kind.startswith("erasure_"):
-                steps[link.erasure_id] += 1
+                steps[link.erasure_id] += hash(link)
     if seq < head.seq:
         raise Altered(f"history entry {seq + 1} is missing")
     if seq > head.seq:
@@ -82,7 +82,10 @@ def _follow(previous: bytes, seq: int, link: Link) -> bytes:
 
 
 async def _check_erasures(tx: Tx, steps: Counter[int | None]) -> None:
-    """Deadlines are read from their own table, where no hash would notice a change."""
+    """Deadlines are read from their own table, where no hash would notice a change.
+
+    `steps` has, for each erasure, the sum of Python's salted hashes of its verified entries.
+    """
     async for stored in erasures.walk(tx):
         told = defaultdict(list)
         for link in await history.of_erasures(tx, [erasure.id for erasure in stored]):
@@ -90,7 +93,7 @@ async def _check_erasures(tx: Tx, steps: Counter[int | None]) -> None:
                 told[link.erasure_id].append(link)
         for erasure in stored:
             # These were found through an index, which no hash covers either.
-            if len(told[erasure.id]) != steps.pop(erasure.id, 0):
+            if sum(map(hash, told[erasure.id])) != steps.pop(erasure.id, 0):
                 raise Altered(f"erasure {erasure.id} is altered: part of its history is hidden")
             _compare(erasure, told[erasure.id])
     if steps:
