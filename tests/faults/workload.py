@@ -157,7 +157,7 @@ class Workload:
         for delivery in self._inbox.received:
             bodies[delivery.headers["webhook-id"]].add(delivery.body)
         differing = [tries for tries in bodies.values() if len(tries) > 1]
-        assert not differing, differing
+        assert {len(tries) for tries in bodies.values()} == {1}, differing
 
         # A reservation is settled only downwards, to what was called: so count the calls first.
         made = recalls(self._capped_cairn)
