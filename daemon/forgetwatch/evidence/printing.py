@@ -8,12 +8,9 @@ from markupsafe import Markup, escape
 
 from forgetwatch.evidence.report import Report
 from forgetwatch.evidence.signature import Part
+from forgetwatch.evidence.wording import words
 from forgetwatch.rules.dates import format_time
 from forgetwatch.rules.durations import format_duration
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ")
 
 
 @lru_cache(1024)
@@ -27,7 +24,7 @@ def _marked(text: str) -> Markup:
     adverse = text in ("reappeared", "lookalike", "forget_failed") or any(
         word in text for word in ("overdue", "late", "returned")
     )
-    return Markup('<b class="adverse">{}</b>' if adverse else "<b>{}</b>").format(_words(text))
+    return Markup('<b class="adverse">{}</b>' if adverse else "<b>{}</b>").format(words(text))
 
 
 @cache
@@ -41,7 +38,7 @@ def _template(name: str, *, is_async: bool) -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters |= {"duration": format_duration, "time": format_time}
-    templates.filters |= {"words": _words, "when": _when, "marked": _marked}
+    templates.filters |= {"words": words, "when": _when, "marked": _marked}
     return templates.get_template(name)
 
 

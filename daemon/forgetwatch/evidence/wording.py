@@ -1,4 +1,4 @@
-"""A report's words for the state of a purge."""
+"""A report's words: for the fixed vocabulary, and for the state of a purge."""
 
 from forgetwatch.rules.deadline import Erasure
 from forgetwatch.rules.request import Request
@@ -26,3 +26,7 @@ def purge(kind: str, request: Request, covering: Erasure | None, state: ErasureS
         (request.sighted_at or 0) > at or request.reason == Reason.RETURNED_AFTER_PURGE
     )
     return erasure(state, late=covering.late) + (", but returned since" if returned else "")
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")

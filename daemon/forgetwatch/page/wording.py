@@ -7,6 +7,7 @@ from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
+from forgetwatch.evidence.wording import words
 from forgetwatch.rules.dates import format_time, parse_time
 from forgetwatch.rules.durations import format_duration
 from forgetwatch.words import DAY
@@ -49,10 +50,6 @@ def span(seconds: float) -> str:
         if seconds >= 3 * DAY
         else format_duration(max(seconds, 0))
     )
-
-
-def words(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def prose(text: str) -> Markup:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Executable, Row, func, select
+from sqlalchemy import Executable, Row, Select, Table, func, select, tuple_
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -38,6 +38,18 @@ class Tx:
 
     async def run(self, statement: Executable, **values: Any) -> int:
         return (await self.connection.execute(statement, values)).rowcount
+
+    async def pages(
+        self, statement: Select[*tuple[Any, ...]], table: Table, size: int
+    ) -> AsyncIterator[Sequence[Row[*tuple[Any, ...]]]]:
+        """All the rows, in the order of the table's key, which must be among their columns."""
+        key = list(table.primary_key)
+        first = statement.order_by(*key).limit(size)
+        rows = await self.rows(first)
+        while rows:
+            yield rows
+            last = tuple(rows[-1]._mapping[column] for column in key)
+            rows = await self.rows(first.where(tuple_(*key) > last))
 
     async def many(self, bulk: Bulk, rows: Iterable[Values]) -> None:
         await bulk.run(self.connection, rows)

@@ -68,11 +68,8 @@ async def by_ids(tx: Tx, ids: Collection[int]) -> dict[int, Erasure]:
 
 
 async def walk(tx: Tx) -> AsyncIterator[list[Erasure]]:
-    some = _ALL.order_by(c.id).limit(1000)
-    found = await _load(tx, some)
-    while found:
-        yield found
-        found = await _load(tx, some.where(c.id > found[-1].id))
+    async for rows in tx.pages(_ALL, erasures, 1000):
+        yield [Erasure(*row) for row in rows]
 
 
 async def of_request(tx: Tx, request: Request) -> list[Erasure]:

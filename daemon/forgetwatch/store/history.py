@@ -47,11 +47,8 @@ async def append(
 
 
 async def walk(tx: Tx) -> AsyncIterator[list[Link]]:
-    page = _LINKS.order_by(history.c.seq).limit(_PAGE)
-    rows = await tx.rows(page)
-    while rows:
+    async for rows in tx.pages(_LINKS, history, _PAGE):
         yield list(map(Link._make, rows))
-        rows = await tx.rows(page.where(history.c.seq > rows[-1].seq))
 
 
 async def _among(tx: Tx, column: ColumnElement[object], values: Sequence[object]) -> list[Link]:

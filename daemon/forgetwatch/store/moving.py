@@ -1,15 +1,15 @@
 """Copying a whole SQLite state into PostgreSQL."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable
 from contextlib import aclosing
 from pathlib import Path
 
-from sqlalchemy import Table, func, select, tuple_
+from sqlalchemy import func, select
 
 from forgetwatch.errors import ConfigError
 from forgetwatch.store import meta, schema, tables
-from forgetwatch.store.bulk import Insert, Values
-from forgetwatch.store.database import Database, Tx
+from forgetwatch.store.bulk import Insert
+from forgetwatch.store.database import Database
 
 _PAGE = 5000
 
@@ -30,18 +30,8 @@ async def move(source: Path, url: str, public_key: str, progress: Callable[[int]
                 raise ConfigError("the PostgreSQL database already holds a forgetwatch state")
             for table in tables.metadata.sorted_tables:
                 insert = Insert(table, table.c.keys())
-                async for rows in _pages(old, table):
+                async for rows in old.pages(select(table), table, _PAGE):
                     await new.many(insert, rows)
                     copied += len(rows)
                     progress(copied)
     return copied
-
-
-async def _pages(tx: Tx, table: Table) -> AsyncIterator[Sequence[Values]]:
-    key = list(table.primary_key)
-    first = select(table).order_by(*key).limit(_PAGE)
-    rows = await tx.rows(first)
-    while rows:
-        yield rows
-        last = tuple(rows[-1]._mapping[column] for column in key)
-        rows = await tx.rows(first.where(tuple_(*key) > last))

@@ -18,7 +18,7 @@ _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
     "secure_delete = ON",
-    # Holds the index of a million keys, nearly every page of which an import's batch touches.
+    # Most of the index of a million keys, nearly every page of which an import's batch touches.
     "cache_size = -24576",
     # Index pages are rewritten by many commits, and are copied once for each checkpoint.
     "wal_autocheckpoint = 16384",
